@@ -1,0 +1,1 @@
+"""The breeding kernel and the loops around it."""

@@ -1,0 +1,1 @@
+"""The interpreter, reuse of subtree outputs, derivatives and constant fitting."""

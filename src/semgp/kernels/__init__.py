@@ -1,0 +1,1 @@
+"""Compile and cache policy, random streams, vector maths and threads."""

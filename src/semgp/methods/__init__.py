@@ -1,0 +1,1 @@
+"""Named searches, composed from operators."""

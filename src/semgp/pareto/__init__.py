@@ -1,0 +1,1 @@
+"""Dominance, spread and the areas under fronts. Every objective is minimised."""

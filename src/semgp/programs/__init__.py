@@ -1,0 +1,1 @@
+"""Programs as flat postfix sequences, and the primitives they are made of."""
