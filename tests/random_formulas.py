@@ -4,8 +4,10 @@ from semgp.programs.primitives import BUILT_IN
 
 AWKWARD_NAMES = [
     "x1", "E", "I", "N", "pi", "lambda", "net weight", 'a"b', "it's", "back`tick", "two\nlines",
-    "back\\slash", "größe", "温度", "2nd", "select", "exp", "nan", "{0}", "100%", "*/ ??/", "$a_b^c#",
-    "<b>&amp;", "=1+1", "a;--b", "?", ":name",
+    "back\\slash", "größe", "温度", "2nd", "select", "exp", "nan", "{0}", "100%", "*/ ??/",
+    "$a_b^c#",
+    "<b>&amp;", "=1+1",
+    "a;--b", "?", ":name",
 ]  # fmt: skip
 
 

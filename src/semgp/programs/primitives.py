@@ -21,7 +21,9 @@ class Primitive:
     value: Callable[..., Any] | None = None
     # (arguments..., result) -> one partial derivative per argument. None: finite differences.
     derivative: Callable[..., Any] | None = None
-    # Format name -> template over {0} and {1}.
+    # Format name -> template over {0} and {1}, enclosed so that it can stand anywhere. Without
+    # one, a primitive prints as its operator or as `name(arguments)`. "sql" serves each dialect
+    # that has no form of its own, and must give NULL outside the domain rather than abort.
     forms: Mapping[str, str] = field(default_factory=dict)
     # The same function as an expression in built-in primitives, over features named "0", "1".
     expansion: tuple[Any, ...] | None = None
@@ -69,38 +71,125 @@ def _define(
     return BUILT_IN[name]
 
 
-ADD = _define("add", lambda a, b: a + b, lambda a, b, r: (1.0, 1.0))
-SUB = _define("sub", lambda a, b: a - b, lambda a, b, r: (1.0, -1.0))
-MUL = _define("mul", lambda a, b: a * b, lambda a, b, r: (b, a))
-DIV = _define("div", lambda a, b: a / b, lambda a, b, r: (1.0 / b, -r / b))
+def _periodic(name: str) -> dict[str, str]:
+    call = name + "({0})"
+    return {
+        "python": f"(math.{call} if math.isfinite({{0}}) else math.nan)",
+        "sql": f"CASE WHEN abs({{0}}) < 'Infinity' THEN {call} END",
+        "sqlite": call,
+    }
+
+
+def _arc(name: str) -> dict[str, str]:
+    call = name + "({0})"
+    return {
+        "python": f"(math.{call} if abs({{0}}) <= 1 else math.nan)",
+        "sql": f"CASE WHEN abs({{0}}) <= 1 THEN {call} END",
+        "sqlite": call,
+    }
+
+
+ADD = _define("add", lambda a, b: a + b, lambda a, b, r: (1.0, 1.0), sympy="{0} + {1}")
+SUB = _define("sub", lambda a, b: a - b, lambda a, b, r: (1.0, -1.0), sympy="{0} - {1}")
+MUL = _define("mul", lambda a, b: a * b, lambda a, b, r: (b, a), sympy="{0} * {1}")
+DIV = _define(
+    "div",
+    lambda a, b: a / b,
+    lambda a, b, r: (1.0 / b, -r / b),
+    python="({0} / {1} if {1} else {0} * math.copysign(math.inf, {1}))",
+    postgresql="({0} / nullif({1}, 0))",
+    sympy="{0} / {1}",
+)
 POW = _define(
     "pow",
     lambda a, b: math.pow(a, b),
     lambda a, b, r: (b * r / a if a != 0 else 0.0, r * math.log(abs(a)) if a != 0 else 0.0),
+    python="power({0}, {1})",
+    c="pow({0}, {1})",
+    sql="power({0}, {1})",
+    postgresql="CASE WHEN {0} > 0 OR {0} = 0 AND {1} >= 0 OR {0} < 0 AND {1} = floor({1}) "
+    "THEN power({0}, {1}) END",
+    spreadsheet="IF(AND({0}<0,{1}<>INT({1})),NA(),IF({1}=0,1,POWER({0},{1})))",
+    sympy="{0} ** {1}",
 )
-NEG = _define("neg", lambda a: -a, lambda a, r: (-1.0,))
-SQUARE = _define("square", lambda a: a * a, lambda a, r: (2.0 * a,))
-SQRT = _define("sqrt", lambda a: math.sqrt(a), lambda a, r: (0.5 / r if r > 0 else 0.0,))
-ABS = _define("abs", lambda a: abs(a), lambda a, r: (1.0 if a >= 0 else -1.0,))
-EXP = _define("exp", lambda a: math.exp(a), lambda a, r: (r,))
-LOG = _define("log", lambda a: math.log(a), lambda a, r: (1.0 / a,))
-SIN = _define("sin", lambda a: math.sin(a), lambda a, r: (math.cos(a),))
-COS = _define("cos", lambda a: math.cos(a), lambda a, r: (-math.sin(a),))
-TAN = _define("tan", lambda a: math.tan(a), lambda a, r: (1.0 + r * r,))
-TANH = _define("tanh", lambda a: math.tanh(a), lambda a, r: (1.0 - r * r,))
-ASIN = _define("asin", lambda a: math.asin(a), lambda a, r: (1.0 / math.sqrt(1.0 - a * a),))
-ACOS = _define("acos", lambda a: math.acos(a), lambda a, r: (-1.0 / math.sqrt(1.0 - a * a),))
-ATAN = _define("atan", lambda a: math.atan(a), lambda a, r: (1.0 / (1.0 + a * a),))
+NEG = _define("neg", lambda a: -a, lambda a, r: (-1.0,), sympy="-{0}")
+SQUARE = _define(
+    "square",
+    lambda a: a * a,
+    lambda a, r: (2.0 * a,),
+    python="({0} * {0})",
+    c="({0} * {0})",
+    sql="power({0}, 2)",
+    spreadsheet="POWER({0},2)",
+    sympy="{0} ** 2",
+)
+SQRT = _define(
+    "sqrt",
+    lambda a: math.sqrt(a),
+    lambda a, r: (0.5 / r if r > 0 else 0.0,),
+    python="(math.sqrt({0}) if {0} >= 0 else math.nan)",
+    sql="CASE WHEN {0} >= 0 THEN sqrt({0}) END",
+    sqlite="sqrt({0})",
+    latex=r"\sqrt{{{0}}}",
+    mathml="<msqrt>{0}</msqrt>",
+)
+ABS = _define(
+    "abs",
+    lambda a: abs(a),
+    lambda a, r: (1.0 if a >= 0 else -1.0,),
+    c="fabs({0})",
+    sympy="Abs({0})",
+    latex=r"\left|{0}\right|",
+    mathml="<mrow><mo>|</mo>{0}<mo>|</mo></mrow>",
+)
+EXP = _define(
+    "exp",
+    lambda a: math.exp(a),
+    lambda a, r: (r,),
+    python="(math.inf if {0} > 709.782712893384 else math.exp({0}))",
+)
+LOG = _define(
+    "log",
+    lambda a: math.log(a),
+    lambda a, r: (1.0 / a,),
+    python="(math.log({0}) if {0} > 0 else -math.inf if {0} == 0 else math.nan)",
+    sql="CASE WHEN {0} > 0 THEN ln({0}) END",
+    sqlite="ln({0})",
+    spreadsheet="LN({0})",
+)
+SIN = _define("sin", lambda a: math.sin(a), lambda a, r: (math.cos(a),), **_periodic("sin"))
+COS = _define("cos", lambda a: math.cos(a), lambda a, r: (-math.sin(a),), **_periodic("cos"))
+TAN = _define("tan", lambda a: math.tan(a), lambda a, r: (1.0 + r * r,), **_periodic("tan"))
+TANH = _define("tanh", lambda a: math.tanh(a), lambda a, r: (1.0 - r * r,), python="math.tanh({0})")
+ASIN = _define(
+    "asin", lambda a: math.asin(a), lambda a, r: (1.0 / math.sqrt(1.0 - a * a),), **_arc("asin")
+)
+ACOS = _define(
+    "acos", lambda a: math.acos(a), lambda a, r: (-1.0 / math.sqrt(1.0 - a * a),), **_arc("acos")
+)
+ATAN = _define(
+    "atan", lambda a: math.atan(a), lambda a, r: (1.0 / (1.0 + a * a),), python="math.atan({0})"
+)
 # An undefined argument makes min and max undefined, whichever side it is on.
 MIN = _define(
     "min",
     lambda a, b: a if (a < b) | (a != a) else b,
     lambda a, b, r: (1.0 if a < b else 0.0, 0.0 if a < b else 1.0),
+    c="({0} < {1} || isnan({0}) ? {0} : {1})",
+    python="({0} if {0} < {1} or math.isnan({0}) else {1})",
+    sql="CASE WHEN {0} <> 'NaN' AND {1} <> 'NaN' THEN least({0}, {1}) END",
+    sqlite="min({0}, {1})",
+    sympy="Min({0}, {1})",
 )
 MAX = _define(
     "max",
     lambda a, b: a if (a > b) | (a != a) else b,
     lambda a, b, r: (1.0 if a > b else 0.0, 0.0 if a > b else 1.0),
+    c="({0} > {1} || isnan({0}) ? {0} : {1})",
+    python="({0} if {0} > {1} or math.isnan({0}) else {1})",
+    sql="CASE WHEN {0} <> 'NaN' AND {1} <> 'NaN' THEN greatest({0}, {1}) END",
+    sqlite="max({0}, {1})",
+    sympy="Max({0}, {1})",
 )
 
 # The papers' protected functions print under their own names, never as `/` or `log`.
@@ -108,14 +197,29 @@ PDIV = _define(  # 2019: the numerator when the denominator is zero
     "pdiv",
     lambda a, b: a if b == 0 else a / b,
     lambda a, b, r: (1.0 if b == 0 else 1.0 / b, 0.0 if b == 0 else -r / b),
+    python="({0} if {1} == 0 else {0} / {1})",
+    c="({1} == 0 ? {0} : {0} / {1})",
+    sql="({0} / CASE WHEN {1} = 0 THEN 1 ELSE {1} END)",
+    spreadsheet="({0}/IF({1}=0,1,{1}))",
+    sympy="Piecewise(({0}, Eq({1}, 0)), ({0} / {1}, True))",
 )
 PDIV1 = _define(  # 2013: one when the denominator is zero
     "pdiv1",
     lambda a, b: 1.0 if b == 0 else a / b,
     lambda a, b, r: (0.0 if b == 0 else 1.0 / b, 0.0 if b == 0 else -r / b),
+    python="(1.0 if {1} == 0 else {0} / {1})",
+    c="({1} == 0 ? 1.0 : {0} / {1})",
+    sql="CASE WHEN {1} = 0 THEN 1.0 ELSE {0} / {1} END",
+    spreadsheet="IF({1}=0,1,{0}/{1})",
+    sympy="Piecewise((1, Eq({1}, 0)), ({0} / {1}, True))",
 )
 PLOG = _define(  # 2013: the log of the absolute value, and zero at zero
     "plog",
     lambda a: 0.0 if a == 0 else math.log(abs(a)),
     lambda a, r: (0.0 if a == 0 else 1.0 / a,),
+    python="(0.0 if {0} == 0 else math.log(abs({0})))",
+    c="({0} == 0 ? 0.0 : log(fabs({0})))",
+    sql="CASE WHEN {0} = 0 THEN 0.0 ELSE ln(abs({0})) END",
+    spreadsheet="IF({0}=0,0,LN(ABS({0})))",
+    sympy="Piecewise((0, Eq({0}, 0)), (log(Abs({0})), True))",
 )
