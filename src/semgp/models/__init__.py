@@ -1,0 +1,1 @@
+"""The fitted model: what it holds, how it predicts, and its file."""
