@@ -1,0 +1,154 @@
+"""Each primitive's scalar functions, compiled into loops over vectors.
+
+Built-in and users' primitives take this one path, and each is compiled only when first used.
+Vectors are passed as addresses, so the interpreter that calls the loops knows no number type.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from semgp.errors import OperatorError
+from semgp.kernels.cache import digest
+from semgp.kernels.compile import Inner, identity_of, specialise
+from semgp.kernels.memory import pointer
+from semgp.kernels.plugins import caller, compile_problem
+from semgp.kernels.vector_math import LIMITED_RANGE, VECTORISED
+from semgp.programs.custom import with_maths
+from semgp.programs.nodes import value_of
+from semgp.programs.primitives import Primitive
+
+# Which operand of a two-argument loop is one number rather than a vector.
+NO_SCALAR, LEFT_SCALAR, RIGHT_SCALAR = 0, 1, 2
+
+_VALUE = types.void(*[types.int64] * 6)
+_ADJOINT = types.void(*[types.int64] * 8)
+_FILL = types.void(*[types.int64] * 3)
+call_value, call_adjoint, call_fill = caller(_VALUE), caller(_ADJOINT), caller(_FILL)
+
+_COMPILED: list[Inner] = []  # an address is valid only while its kernel lives
+
+
+def _scalar(primitive: Primitive, function: Any, vectorised: bool) -> Inner:
+    source = identity_of(function)
+    identity = source and digest(source, identity_of(_scalar), primitive.name, vectorised)
+    copy = with_maths(function, VECTORISED if vectorised else {})
+    copy.__qualname__ = f"{primitive.name}_{identity or id(copy)}"
+    return Inner(copy, identity, forceinline=True)
+
+
+def _address(loop: Inner, signature: Any, name: str) -> int:
+    _COMPILED.append(loop)
+    try:
+        return loop.address(signature)
+    except Exception as error:
+        message = f"primitive {name!r} does not compile: {compile_problem(error)}"
+        raise OperatorError(message) from error
+
+
+def cost_of(primitive: Primitive) -> int:
+    """Roughly how many additions a primitive takes."""
+    called = primitive.value.__code__.co_names if primitive.value else ()
+    return 6 if set(called) - {"abs"} else 1
+
+
+@cache
+def value_loop(primitive: Primitive, element: type) -> int:
+    """The address of `(out, a, b, c, count, scalar)`. `out` must not overlap an operand."""
+    assert primitive.value is not None
+    fast, exact = (_scalar(primitive, primitive.value, each) for each in (True, False))
+    arity = primitive.arity
+    binary = arity == 2
+    limited = not LIMITED_RANGE.isdisjoint(primitive.value.__code__.co_names)
+
+    def loop(to: int, first: int, second: int, third: int, count: int, scalar: int) -> None:
+        out, a = pointer(to, element), pointer(first, element)
+        b, c = pointer(second, element), pointer(third, element)
+        if binary and scalar == LEFT_SCALAR:
+            held = a[0]
+            for i in range(count):
+                out[i] = fast(*(held, b[i])[:arity])
+        elif binary and scalar == RIGHT_SCALAR:
+            held = b[0]
+            for i in range(count):
+                out[i] = fast(*(a[i], held)[:arity])
+        else:
+            for i in range(count):
+                out[i] = fast(*(a[i], b[i], c[i])[:arity])
+        if limited:  # a huge angle gave NaN, so redo it exactly
+            gave_up = False
+            for i in range(count):
+                gave_up |= (out[i] != out[i]) & (binary | (abs(a[i]) < element(math.inf)))
+            for i in range(count if gave_up else 0):
+                if out[i] != out[i]:
+                    left, right = i * (scalar != LEFT_SCALAR), i * (scalar != RIGHT_SCALAR)
+                    out[i] = exact(*(a[left], b[right], c[left * (arity == 3)])[:arity])
+
+    return _address(specialise(loop, fast.identity, element.__name__), _VALUE, primitive.name)
+
+
+def _finite_differences(value: Inner, arity: int) -> Callable[..., Any]:
+    def slopes(arguments: Any) -> Any:
+        a, b, c = (arguments + arguments)[:3]
+        r = arguments[arity]
+        da, db, dc = 1e-7 * (abs(a) + 1e-3), 1e-7 * (abs(b) + 1e-3), 1e-7 * (abs(c) + 1e-3)
+        return (
+            (value(*(a + da, b, c)[:arity]) - r) / da,
+            (value(*(a, b + db, c)[:arity]) - r) / db,
+            (value(*(a, b, c + dc)[:arity]) - r) / dc,
+        )
+
+    return slopes
+
+
+@cache
+def adjoint_loop(primitive: Primitive) -> int:
+    """The address of `(a, b, c, result, gradient, count, gradient_b, gradient_c)`, in float64.
+
+    One step of reverse-mode differentiation: `gradient` comes in as the result's and goes out
+    as the first argument's.
+    """
+    arity = primitive.arity
+    source = _scalar(primitive, primitive.derivative or primitive.value, True)
+
+    def exact_slopes(arguments: Any) -> Any:
+        return source(*arguments)
+
+    template = exact_slopes if primitive.derivative else _finite_differences(source, arity)
+    slopes = specialise(template, source.identity, forceinline=True)
+    second_place, third_place = min(1, arity - 1), min(2, arity - 1)
+
+    def loop(
+        first: int, second: int, third: int, result: int, to: int, count: int, to_b: int, to_c: int
+    ) -> None:
+        a, b = pointer(first, np.float64), pointer(second, np.float64)
+        c, r = pointer(third, np.float64), pointer(result, np.float64)
+        gradient = pointer(to, np.float64)
+        gradient_b, gradient_c = pointer(to_b, np.float64), pointer(to_c, np.float64)
+        for i in range(count):
+            found, outer = slopes((a[i], b[i], c[i])[:arity] + (r[i],)), gradient[i]
+            gradient[i] = outer * found[0]
+            if arity > 1:
+                gradient_b[i] = outer * found[second_place]
+            if arity > 2:
+                gradient_c[i] = outer * found[third_place]
+
+    return _address(specialise(loop, slopes.identity), _ADJOINT, primitive.name)
+
+
+@cache
+def fill_loop(element: type) -> int:
+    """The address of `(out, node, count)`, which repeats a constant."""
+    packed = element is np.int64
+
+    def loop(to: int, node: int, count: int) -> None:
+        out = pointer(to, element)
+        value = element(-(node != 0)) if packed else element(value_of(node))
+        for i in range(count):
+            out[i] = value
+
+    return _address(specialise(loop, element.__name__), _FILL, "constant")

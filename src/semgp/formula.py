@@ -1,0 +1,95 @@
+"""`Formula` and `evaluate`: expressions as users hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from semgp.errors import SemgpError
+from semgp.evaluation.batch import evaluate_packed, pack
+from semgp.frames import as_frame
+from semgp.kernels.threads import thread_count
+from semgp.programs.expression import Expression, Feature, features_of
+from semgp.programs.parsing import parse
+from semgp.programs.printing import to_text
+
+
+class Formula:
+    """A formula over named columns. What it prints is what it computes."""
+
+    def __init__(self, expression: Expression) -> None:
+        self.expression = expression
+
+    @classmethod
+    def parse(cls, text: str) -> Formula:
+        """Read ordinary maths, such as `x1 * sin(x2) + 3`, or whatever `str()` gave."""
+        return cls(parse(text))
+
+    @cached_property
+    def _packed(self) -> bytes:
+        return pack(self.expression)
+
+    @property
+    def features(self) -> list[Feature]:
+        return features_of(self.expression)
+
+    @property
+    def size(self) -> int:
+        """The number of nodes: every constant, column and operation counts as one."""
+        return len(self.expression)
+
+    def evaluate(self, X: Any, n_jobs: int | None = 1) -> np.ndarray:
+        """One float64 value per row; NaN or infinite where the formula is undefined."""
+        frame = as_frame(X)
+        threads = thread_count(n_jobs)
+        return evaluate_packed([self._packed], frame.read, frame.rows, np.float64, threads)[0]
+
+    def format(self, digits: int | None = None) -> str:
+        """As text, with constants rounded to `digits` significant digits if given."""
+        return to_text(self.expression, digits)
+
+    def __str__(self) -> str:
+        return self.format()
+
+    def __repr__(self) -> str:
+        return f"Formula.parse({self.format()!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Formula) and self.expression == other.expression
+
+    def __hash__(self) -> int:
+        return hash(self.expression)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Formula, (self.expression,)
+
+
+def evaluate(
+    formulas: Iterable[Formula | str],
+    X: Any,
+    n_jobs: int | None = 1,
+    *,
+    columns: Sequence[str] | None = None,
+) -> np.ndarray:
+    """Evaluate many formulas on a table: an array (formulas, rows), in X's float type.
+
+    The columns of a plain array are `x1`, `x2` and so on, unless `columns` names them.
+    """
+    listed: list[Any] = [formulas] if isinstance(formulas, Formula | str) else list(formulas)
+    try:
+        packed = list(map(attrgetter("_packed"), listed))
+    except AttributeError:
+        packed = [_as_formula(each)._packed for each in listed]
+    frame = as_frame(X, columns)
+    element = np.dtype(frame.dtype).type
+    return evaluate_packed(packed, frame.read, frame.rows, element, thread_count(n_jobs))
+
+
+def _as_formula(value: object) -> Formula:
+    if not isinstance(value, Formula | str):
+        raise SemgpError(f"expected a Formula or its text, not {type(value).__name__}")
+    return Formula.parse(value) if isinstance(value, str) else value

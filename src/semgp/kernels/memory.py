@@ -1,0 +1,82 @@
+"""Raw memory and bit patterns, for kernels that serve several number types from one source."""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import DTypeLike
+
+CACHE_LINE = 64
+
+
+def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """An uninitialised array starting on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize
+    raw = np.empty(size + CACHE_LINE, np.uint8)
+    skip = -address_of(raw) % CACHE_LINE
+    return raw[skip : skip + size].view(dtype).reshape(shape)
+
+
+def address_of(array: np.ndarray) -> int:
+    return int(array.ctypes.data)
+
+
+def padded(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+@intrinsic
+def pointer(typing: Any, address: Any, element: Any) -> Any:
+    """An address as a pointer to `element` (a NumPy scalar type), indexed without checks."""
+    result = types.CPointer(element.instance_type)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(result))
+
+    return result(types.int64, element), emit
+
+
+@intrinsic
+def start_of(typing: Any, array: Any) -> Any:
+    """The address of an array's first element."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.ptrtoint(data, ir.IntType(64))
+
+    return types.int64(array), emit
+
+
+@intrinsic
+def copy_bytes(typing: Any, target: Any, source: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        to, origin = (builder.inttoptr(value, cgutils.voidptr_t) for value in values[:2])
+        cgutils.raw_memmove(builder, to, origin, values[2], 1)
+
+    return types.void(types.int64, types.int64, types.int64), emit
+
+
+def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+
+
+@intrinsic
+def to_bits(typing: Any, number: Any) -> Any:
+    return types.Integer.from_bitwidth(number.bitwidth)(number), _reinterpret
+
+
+@intrinsic
+def from_bits(typing: Any, bits: Any) -> Any:
+    return {32: types.float32, 64: types.float64}[bits.bitwidth](bits), _reinterpret
+
+
+@intrinsic
+def count_ones(typing: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return types.int64(types.int64), emit
