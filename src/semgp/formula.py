@@ -5,17 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from semgp.errors import SemgpError
 from semgp.evaluation.batch import evaluate_packed, pack
+from semgp.export import c, latex, python, spreadsheet, sql
+from semgp.export.recipe import Recipe
 from semgp.frames import as_frame
 from semgp.kernels.threads import thread_count
 from semgp.programs.expression import Expression, Feature, features_of
 from semgp.programs.parsing import parse
 from semgp.programs.printing import to_text
+
+if TYPE_CHECKING:
+    import sympy
 
 
 class Formula:
@@ -51,6 +56,36 @@ class Formula:
     def format(self, digits: int | None = None) -> str:
         """As text, with constants rounded to `digits` significant digits if given."""
         return to_text(self.expression, digits)
+
+    def to_sympy(self) -> sympy.Expr:
+        """A SymPy expression, whose symbols carry the exact column names."""
+        from semgp.export.symbolic import to_sympy
+
+        return to_sympy(self.expression)
+
+    def to_latex(self, digits: int | None = None) -> str:
+        """LaTeX maths, without the surrounding dollar signs."""
+        return latex.to_latex(self.expression, digits)
+
+    def to_python(self, name: str = "predict") -> str:
+        """The source of a module whose function takes one row, as a mapping of names to cells."""
+        return python.to_python(Recipe([self.expression]), name)
+
+    def to_c(self, name: str = "predict") -> str:
+        """The source of a C99 function, with a parameter for each column in order of use."""
+        return c.to_c(Recipe([self.expression]), name)
+
+    def to_sql(self, dialect: str = "sqlite") -> str:
+        """An expression for "sqlite", "duckdb" or "postgresql"; NULL where undefined."""
+        return sql.to_sql(self.expression, dialect)
+
+    def to_spreadsheet(self, columns: Sequence[str] | None = None) -> str:
+        """A formula for row 2, under a header of `columns` (by default, those it uses)."""
+        return spreadsheet.to_spreadsheet(Recipe([self.expression]), columns)
+
+    def _repr_latex_(self) -> str | None:
+        # A notebook shows the text instead, where the maths would be too wide to read.
+        return rf"$\displaystyle {self.to_latex()}$" if self.size <= 300 else None
 
     def __str__(self) -> str:
         return self.format()

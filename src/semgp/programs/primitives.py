@@ -104,9 +104,10 @@ POW = _define(
     "pow",
     lambda a, b: math.pow(a, b),
     lambda a, b, r: (b * r / a if a != 0 else 0.0, r * math.log(abs(a)) if a != 0 else 0.0),
-    python="power({0}, {1})",
-    c="pow({0}, {1})",
-    sql="power({0}, {1})",
+    python="_power({0}, {1})",
+    c="(isnan({0}) || isnan({1}) ? NAN : pow({0}, {1}))",
+    sqlite="power({0}, {1})",
+    duckdb="CASE WHEN {0} <> 'NaN' AND {1} <> 'NaN' THEN power({0}, {1}) END",
     postgresql="CASE WHEN {0} > 0 OR {0} = 0 AND {1} >= 0 OR {0} < 0 AND {1} = floor({1}) "
     "THEN power({0}, {1}) END",
     spreadsheet="IF(AND({0}<0,{1}<>INT({1})),NA(),IF({1}=0,1,POWER({0},{1})))",

@@ -1,0 +1,1 @@
+"""Formulas and whole models in other languages, one module per format."""

@@ -1,0 +1,121 @@
+"""A C99 function that needs only the standard library."""
+
+import math
+import re
+
+from semgp.export.recipe import Recipe
+from semgp.export.writer import StatementWriter, check_function_name
+from semgp.programs.expression import Feature
+from semgp.programs.primitives import Primitive
+
+_MEANINGS = {
+    "number": "a number, NAN for a gap",
+    "days": "days since 1970-01-01, NAN for a gap",
+    "equals": "UTF-8 text, NULL for a gap",
+    "missing": "NAN for a gap, any number otherwise",
+}
+
+
+def to_c(recipe: Recipe, name: str = "predict") -> str:
+    check_function_name(name)
+    writer = _CWriter(recipe, name)
+    scores = [writer.write(score).text for score in recipe.scores]
+    parameters = [
+        f"{'const char *' if kind == 'equals' else 'double '}{identifier}"
+        for (_, kind), identifier in writer.parameters.items()
+    ]
+    body = [f"const double {variable} = {value};" for variable, value in writer.steps.items()]
+    if recipe.labels:
+        result = "const char *"
+        body += _decision(recipe, writer, scores)
+    else:
+        result = "double "
+        body += [f"const double result = {scores[0]};", "return isfinite(result) ? result : NAN;"]
+    lines = ["#include <math.h>", "#include <string.h>", ""]
+    for helper, (arguments, value) in writer.helpers.items():
+        declared = ", ".join(f"double {argument}" for argument in arguments)
+        lines += [f"static double {helper}({declared}) {{ return {value}; }}", ""]
+    undefined = "NULL" if recipe.labels else "NAN"
+    lines.append(f"/* Returns {_string(recipe.target)}, or {undefined} where it is undefined.")
+    lines += [
+        f" * {identifier}: column {_string(column)}; {_MEANINGS[kind]}"
+        for (column, kind), identifier in writer.parameters.items()
+    ]
+    lines += [" * Do not compile with -ffast-math, which removes the checks for NAN. */"]
+    lines += [f"{result}{name}({', '.join(parameters) or 'void'})", "{"]
+    return "\n".join([*lines, *(f"    {line}" for line in body), "}", ""])
+
+
+def _decision(recipe: Recipe, writer: "_CWriter", scores: list[str]) -> list[str]:
+    labels = ", ".join(_string(str(label)) for label in recipe.labels)
+    lines = [f"static const char *const labels[] = {{{labels}}};"]
+    if recipe.has_threshold:
+        return lines + [
+            f"const double score = {scores[0]};",
+            f"return isfinite(score) ? labels[score >= {writer.number(recipe.threshold)}] : NULL;",
+        ]
+    return lines + [
+        "const double scores[] = {",
+        *(f"    {score}," for score in scores),
+        "};",
+        "int best = 0;",
+        f"for (int each = 0; each < {len(scores)}; each++) {{",
+        "    if (!isfinite(scores[each])) return NULL;",
+        "    if (scores[each] > scores[best]) best = each;",
+        "}",
+        "return labels[best];",
+    ]
+
+
+class _CWriter(StatementWriter):
+    formats = ("c",)
+
+    def __init__(self, recipe: Recipe, name: str) -> None:
+        super().__init__()
+        self.name = name
+        self.parameters: dict[tuple[str, str], str] = {}  # (column, kind) -> identifier
+        kinds: dict[str, list[str]] = {}
+        for feature in recipe.features:
+            kinds.setdefault(feature.column, []).append(feature.kind)
+        for column, used in kinds.items():
+            # A gap shows in the column's own value, so it needs a parameter only when alone.
+            alone = "equals" if column in recipe.categorical else "missing"
+            for kind in [kind for kind in dict.fromkeys(used) if kind != "missing"] or [alone]:
+                self.parameters[column, kind] = self._identifier(column)
+
+    def _identifier(self, column: str) -> str:
+        # The prefix keeps clear of keywords, macros and the functions of math.h.
+        stem = "in_" + "_".join(re.findall("[A-Za-z0-9]+", column))[:40]
+        return f"{stem}__{len(self.parameters) + 1}" if stem in self.parameters.values() else stem
+
+    def helper_name(self, primitive: Primitive) -> str:
+        return f"{self.name}_{primitive.name}"
+
+    def number(self, value: float) -> str:
+        if math.isfinite(value):
+            return repr(float(value))
+        return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
+
+    def feature(self, feature: Feature) -> str:
+        kind: str = feature.kind
+        if kind == "missing":
+            kind = next(kind for column, kind in self.parameters if column == feature.column)
+        cell = self.parameters[feature.column, kind]
+        is_gap = f"!{cell}" if kind == "equals" else f"isnan({cell})"
+        if feature.kind == "missing":
+            return f"({is_gap} ? 1.0 : 0.0)"
+        if feature.kind == "equals":
+            return f"({cell} && !strcmp({cell}, {_string(str(feature.level))}) ? 1.0 : 0.0)"
+        if feature.fill is None:
+            return cell
+        return f"({is_gap} ? {self.number(feature.fill)} : {cell})"
+
+
+def _string(text: str) -> str:
+    """A literal that is also safe in a comment: no quote, trigraph or `*/` survives in it."""
+    return '"{}"'.format(
+        "".join(
+            chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?*' else f"\\{byte:03o}"
+            for byte in text.encode(errors="surrogatepass")
+        )
+    )

@@ -1,0 +1,66 @@
+"""LaTeX maths that needs only amsmath, and that MathJax and KaTeX read too."""
+
+from semgp.export.recipe import Recipe
+from semgp.export.typeset import Notation, Typesetter
+from semgp.programs.expression import Expression
+
+# Escapes stay in maths mode, because MathJax does not interpret them inside \text.
+_ESCAPES = {character: "\\" + character for character in "#$%&_{} "}
+_ESCAPES |= {"\\": r"\backslash{}", "^": r"\hat{\ }", "~": r"{\sim}", "<": "{<}", ">": "{>}"}
+_ESCAPES |= {"|": "{|}", '"': r'\texttt{"}'}
+
+
+def _escape(text: str) -> str:
+    return "".join(
+        each if each.isascii() and each.isalnum() else _ESCAPES.get(each, rf"\text{{{each}}}")
+        for each in text
+    )
+
+
+_LATEX = Notation(
+    key="latex",
+    escape=_escape,
+    letter="{}",
+    word=r"\mathrm{{{}}}",
+    number="{}",
+    symbols={
+        "+": " + ",
+        "-": " - ",
+        "*": r" \cdot ",
+        "=": " = ",
+        ",": ", ",
+        "negative": "-",
+        "times": r" \times ",
+        "pi": r"\pi ",
+        "inf": r"\infty ",
+        "nan": r"\mathrm{NaN}",
+    },
+    brackets=r"\left({}\right)",
+    fraction=r"\frac{{{}}}{{{}}}",
+    power="{{{}}}^{{{}}}",
+    call=r"\operatorname{{{}}}{}",
+)
+
+
+def to_latex(expression: Expression, digits: int | None = None) -> str:
+    return Typesetter(_LATEX, digits).formula(expression)
+
+
+def to_equations(recipe: Recipe, digits: int | None = None) -> str:
+    """The whole model as an `aligned` block, to go inside any display."""
+    setter = Typesetter(_LATEX, digits)
+    names, target = setter.score_names(recipe), setter.word(recipe.target)
+    lines = [
+        f"{name} &= {setter.formula(score)}"
+        for name, score in zip(names, recipe.scores, strict=True)
+    ]
+    if recipe.has_threshold:
+        negative, positive = map(setter.level, recipe.labels)
+        reached = rf"{names[0]} \geq {setter.formula((recipe.threshold,))}"
+        lines.append(
+            rf"{target} &= \begin{{cases}} {positive} & \text{{if }} {reached} \\ "
+            rf"{negative} & \text{{otherwise}} \end{{cases}}"
+        )
+    elif recipe.labels:
+        lines.append(rf"{target} &= \operatorname*{{arg\,max}}_{{c}} \operatorname{{score}}(c)")
+    return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}\n"

@@ -1,0 +1,56 @@
+"""A whole model, in the few terms that every export can express."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from semgp.programs.expression import Expression, Feature, features_of
+from semgp.programs.primitives import Primitive
+
+Label = str | bool | int | float
+
+# Its argument if that is finite, and undefined otherwise.
+FINITE = Primitive(
+    "finite",
+    1,
+    forms={
+        "python": "({0} if math.isfinite({0}) else math.nan)",
+        "c": "(isfinite({0}) ? {0} : NAN)",
+        "sql": "CASE WHEN abs({0}) < 'Infinity' THEN {0} END",
+        "sqlite": "CASE WHEN abs({0}) < 9e999 THEN {0} END",
+        "spreadsheet": "({0})",
+    },
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Without labels, the one score is the prediction.
+
+    With two labels and one score, the second is predicted when the score reaches the
+    threshold. With a score per label, the first highest score wins. A row has no prediction
+    unless every score is finite.
+    """
+
+    scores: Sequence[Expression]
+    target: str = "y"
+    labels: Sequence[Label] = ()
+    threshold: float = 0.0
+    # Columns known to hold categories, even if the scores only look for their gaps.
+    categorical: Collection[str] = ()
+
+    @property
+    def has_threshold(self) -> bool:
+        return bool(self.labels) and len(self.scores) == 1
+
+    @property
+    def features(self) -> list[Feature]:
+        return features_of(tuple(node for score in self.scores for node in score))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(feature.column for feature in self.features))
+
+    @property
+    def text_columns(self) -> set[str]:
+        compared = (feature.column for feature in self.features if feature.kind == "equals")
+        return {*self.categorical, *compared}

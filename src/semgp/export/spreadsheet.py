@@ -1,0 +1,130 @@
+"""A formula for Excel, LibreOffice Calc or Google Sheets, with English function names."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from semgp.errors import SemgpError
+from semgp.export.recipe import Label, Recipe
+from semgp.export.writer import Code, Writer
+from semgp.programs.expression import Feature
+from semgp.programs.primitives import Primitive
+
+# Excel's limits.
+_MAX_FORMULA = 8192
+_MAX_COLUMNS = 16384
+_MAX_LITERAL = 255
+_MAX_NESTING = 18  # of operations; Excel nests 64 calls, and a form adds three at most
+# A part this long moves to its own cell when the formula does not fit in one.
+_PART_LENGTH = 1000
+
+
+def to_spreadsheet(recipe: Recipe, columns: Sequence[str] | None = None) -> str:
+    """The formula for row 2 of a sheet whose row 1 holds `columns`, from column A on.
+
+    A model too long for one cell comes as several formulas separated by tabs, for the columns
+    straight after the data; the last is the prediction.
+    """
+    columns = recipe.columns if columns is None else list(columns)
+    for column in recipe.columns:
+        if columns.count(column) != 1:
+            raise SemgpError(f"the sheet's columns must include {column!r}, once")
+    try:
+        cells = _SheetWriter(columns, may_split=False).cells_for(recipe)
+    except _TooLong:
+        cells = _SheetWriter(columns, may_split=True).cells_for(recipe)
+    if len(columns) + len(cells) > _MAX_COLUMNS or max(map(len, cells)) >= _MAX_FORMULA:
+        raise SemgpError("the model is too large for a spreadsheet")
+    return "\t".join(f"={cell}" for cell in cells)
+
+
+def column_letters(place: int) -> str:
+    """A for 0, Z for 25, AA for 26."""
+    higher, last = divmod(place, 26)
+    return (column_letters(higher - 1) if higher else "") + chr(ord("A") + last)
+
+
+class _TooLong(Exception):
+    pass
+
+
+class _SheetWriter(Writer):
+    formats = ("spreadsheet",)
+    separator = ""
+
+    def __init__(self, columns: Sequence[str], may_split: bool) -> None:
+        self.letters = {column: column_letters(place) for place, column in enumerate(columns)}
+        self.first_free, self.may_split = len(columns), may_split
+        self.cells: list[str] = []
+
+    def cells_for(self, recipe: Recipe) -> list[str]:
+        result = self._decision(recipe, [self.write(score) for score in recipe.scores])
+        # Cells are found by position, so a sheet laid out differently must give no answer.
+        checks = [f"EXACT(${self.letters[name]}$1,{_text(name)})" for name in recipe.columns]
+        if checks:
+            layout = Code(checks[0])
+            for check in checks[1:]:
+                layout = self.finish(Code(f"{layout.text}*{check}"))
+            result = f"IF({layout.text},{result},NA())"
+        if len(result) >= _MAX_FORMULA and not self.may_split:
+            raise _TooLong
+        return [*self.cells, result]
+
+    def _decision(self, recipe: Recipe, scores: list[Code]) -> str:
+        labels = [_label(label) for label in recipe.labels]
+        if not labels:
+            return scores[0].text
+        if recipe.has_threshold:
+            return f"IF({scores[0].text}>={self.number(recipe.threshold)},{labels[1]},{labels[0]})"
+        if not self.may_split:
+            raise _TooLong
+        references = [self._own_cell(score).text for score in scores]
+        span = f"{references[0]}:{references[-1]}"
+        return f"CHOOSE(MATCH(MAX({span}),{span},0),{','.join(labels)})"
+
+    def _own_cell(self, code: Code) -> Code:
+        self.cells.append(code.text)
+        return Code(f"{column_letters(self.first_free + len(self.cells) - 1)}2")
+
+    def finish(self, code: Code) -> Code:
+        if self.may_split:
+            is_large = len(code.text) > _PART_LENGTH or code.nesting > _MAX_NESTING
+            return self._own_cell(code) if is_large else code
+        if len(code.text) >= _MAX_FORMULA or code.nesting > _MAX_NESTING:
+            raise _TooLong
+        return code
+
+    def function_name(self, primitive: Primitive) -> str:
+        return primitive.name.upper()
+
+    def number(self, value: float) -> str:
+        return repr(float(value)).removesuffix(".0").upper() if math.isfinite(value) else "NA()"
+
+    def feature(self, feature: Feature) -> str:
+        cell = f"${self.letters[feature.column]}2"
+        if feature.kind == "missing":
+            return f'IF(TRIM({cell})="",1,0)'
+        if feature.kind == "equals":
+            return f"IF(EXACT({cell},{_text(str(feature.level))}),1,0)"
+        value = f"{cell}-DATE(1970,1,1)" if feature.kind == "days" else cell
+        # Left alone, an empty cell would count as 0.
+        gap = (
+            "NA()"
+            if feature.fill is None
+            else f'IF(TRIM({cell})="",{self.number(feature.fill)},NA())'
+        )
+        return f"IF(ISNUMBER({cell}),{value},{gap})"
+
+
+def _label(label: Label) -> str:
+    return _text(label) if isinstance(label, str) else str(label).upper()
+
+
+def _text(text: str) -> str:
+    """A string, with tabs and line breaks spelled out so that it can be pasted."""
+    # Half the limit, since a quote is doubled and some characters count twice.
+    pieces = re.findall(rf"[\x00-\x1f]|[^\x00-\x1f]{{1,{_MAX_LITERAL // 2}}}", text) or [""]
+    return "&".join(
+        f"CHAR({ord(piece)})" if "" < piece < " " else '"{}"'.format(piece.replace('"', '""'))
+        for piece in pieces
+    )

@@ -1,0 +1,116 @@
+"""SymPy expressions whose symbols carry the exact column names."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy.core.symbol import Str
+
+from semgp.export.recipe import Recipe
+from semgp.export.writer import in_built_ins
+from semgp.programs.expression import Expression, Feature, fold
+from semgp.programs.primitives import POW, Primitive
+
+# Larger whole numbers stay floats: as exact exponents they could keep SymPy busy for hours.
+_LARGEST_INTEGER = 1000
+
+
+class Level(Str):
+    """A category's name, which `lambdify` writes as a string."""
+
+    def _sympystr(self, printer: Any) -> str:
+        return repr(self.name)
+
+    _pythoncode = _numpycode = _mpmathcode = _lambdacode = _sympystr
+
+
+class equals(sympy.Function):
+    """`equals(column, level)`: 1 if the cell is that `Level`, else 0."""
+
+    @classmethod
+    def eval(cls, cell: Any, level: Level) -> Any:
+        return None if isinstance(cell, sympy.Symbol) else sympy.Integer(cell == level)
+
+    @staticmethod
+    def _imp_(cell: Any, level: str) -> Any:
+        return (cell == level) * 1.0
+
+
+class missing(sympy.Function):
+    """`missing(column)`: 1 if the cell is NaN, else 0."""
+
+    @classmethod
+    def eval(cls, cell: Any) -> Any:
+        return None if isinstance(cell, sympy.Symbol) else sympy.Integer(cell is sympy.nan)
+
+    @staticmethod
+    def _imp_(cell: Any) -> Any:
+        return (cell != cell) * 1.0
+
+
+class fill(sympy.Function):
+    """`fill(column, value)`: the cell, or the value if the cell is NaN."""
+
+    @classmethod
+    def eval(cls, cell: Any, value: Any) -> Any:
+        return None if cell.free_symbols else value if cell is sympy.nan else cell
+
+    @staticmethod
+    def _imp_(cell: Any, value: float) -> Any:
+        return np.where(np.isnan(cell), value, cell)
+
+
+def to_sympy(expression: Expression) -> sympy.Expr:
+    """A date's symbol stands for its days since 1970-01-01."""
+    return fold(in_built_ins(expression), _leaf, _call)
+
+
+def to_script(recipe: Recipe) -> str:
+    """Python source that builds `scores` and `prediction` as SymPy expressions."""
+    source = [sympy.srepr(to_sympy(score)) for score in recipe.scores]
+    lines = ["from sympy import *", "from sympy.functions.elementary.piecewise import ExprCondPair"]
+    if any(each.kind in ("equals", "missing") or each.fill is not None for each in recipe.features):
+        lines.append("from semgp.export.symbolic import Level, equals, fill, missing")
+    if not recipe.labels:
+        return "\n".join([*lines, "", f"prediction = {source[0]}", ""])
+    lines += ["", f"labels = {list(recipe.labels)!a}", "scores = ["]
+    lines += [*(f"    {score}," for score in source), "]", "# An index into labels."]
+    if recipe.has_threshold:
+        cases = f"(1, scores[0] >= {sympy.srepr(_leaf(recipe.threshold))}), (0, True)"
+    else:
+        cases = "*((i, And(*(a >= b for b in scores))) for i, a in enumerate(scores))"
+    return "\n".join([*lines, f"prediction = Piecewise({cases})", ""])
+
+
+def _leaf(node: float | Feature) -> sympy.Expr:
+    if not isinstance(node, Feature):
+        if abs(node) == math.pi:
+            return sympy.pi if node > 0 else -sympy.pi
+        if abs(node) <= _LARGEST_INTEGER and node == int(node):
+            return sympy.Integer(int(node))
+        return sympy.Float(repr(float(node)))
+    cell = sympy.Symbol(node.column)
+    if node.kind == "equals":
+        return equals(cell, Level(node.level))
+    if node.kind == "missing":
+        return missing(cell)
+    return cell if node.fill is None else fill(cell, _leaf(node.fill))
+
+
+def _call(primitive: Primitive, *arguments: sympy.Expr) -> sympy.Expr:
+    if primitive is POW and all(argument.is_Number for argument in arguments):
+        with np.errstate(all="ignore"):
+            return _leaf(float(np.power(float(arguments[0]), float(arguments[1]))))
+    try:
+        return _function(primitive)(*arguments)
+    except (TypeError, ValueError):  # SymPy refuses to compare what is not a real number.
+        return sympy.nan
+
+
+@cache
+def _function(primitive: Primitive) -> sympy.Lambda:
+    slots = sympy.symbols("a b")[: primitive.arity]
+    form = primitive.forms.get("sympy", primitive.name + "({0})")
+    return sympy.Lambda(slots, sympy.sympify(form.format(*slots)))
