@@ -76,7 +76,9 @@ def build_machine(
         work=np.empty((9, longest + 4), np.int64),
         kept=aligned((slots, stride // 8), np.int64),
         tags=np.zeros((slots, 2), np.int64),
-        powers=np.cumprod(np.r_[1, np.full(longest, HASH_BASE)]) if slots else np.empty(0, np.int64),
+        powers=np.cumprod(np.r_[1, np.full(longest, HASH_BASE)])
+        if slots
+        else np.empty(0, np.int64),
     )
     machine.free = registers.ctypes.data + stride * np.arange(len(registers))
     return machine

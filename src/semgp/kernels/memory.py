@@ -31,8 +31,8 @@ def padded(count: int, multiple: int) -> int:
 
 @intrinsic
 def pointer(typing: Any, address: Any, element: Any) -> Any:
-    """An address as a pointer to `element` (a NumPy scalar type), indexed without checks."""
-    result = types.CPointer(element.instance_type)
+    """An address as a pointer to `element` (a scalar type or dtype), indexed without checks."""
+    result = types.CPointer(element.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.inttoptr(values[0], context.get_value_type(result))

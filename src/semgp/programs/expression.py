@@ -23,9 +23,7 @@ Expression = tuple[Node, ...]
 T = TypeVar("T")
 
 
-def fold(
-    expression: Expression, leaf: Callable[[float | Feature], T], call: Callable[..., T]
-) -> T:
+def fold(expression: Expression, leaf: Callable[[float | Feature], T], call: Callable[..., T]) -> T:
     """Reduce bottom-up without recursion; `call` gets a primitive, then its arguments."""
     stack: list[T] = []
     for node in expression:
@@ -42,6 +40,8 @@ def features_of(expression: Expression) -> list[Feature]:
 
 
 def substitute(expression: Expression, replacements: Mapping[Feature, Expression]) -> Expression:
+    if not replacements:
+        return expression
     nodes: list[Node] = []
     for node in expression:
         nodes += replacements.get(node, (node,)) if isinstance(node, Feature) else (node,)

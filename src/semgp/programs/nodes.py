@@ -82,7 +82,9 @@ def splice(program: np.ndarray, root: int, branch: np.ndarray) -> np.ndarray:
     child = np.empty(head + len(branch) + tail, np.int64)
     copy_bytes(start_of(child), start_of(program), 8 * head)
     copy_bytes(start_of(child) + 8 * head, start_of(branch), 8 * len(branch))
-    copy_bytes(start_of(child) + 8 * (len(child) - tail), start_of(program) + 8 * root + 8, 8 * tail)
+    copy_bytes(
+        start_of(child) + 8 * (len(child) - tail), start_of(program) + 8 * root + 8, 8 * tail
+    )
     return child
 
 

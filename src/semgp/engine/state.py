@@ -1,0 +1,48 @@
+"""A search between two generations, as plain arrays and numbers that it can go on from."""
+
+from typing import Any
+
+import numpy as np
+
+from semgp.engine.breeding import take_census
+from semgp.engine.budget import Clock, Pacer
+from semgp.engine.search import COUNTERS, Search
+
+_NUMBERS = "generation", "best_loss", "loss_to_beat", "last_gain_at"
+
+
+def state_of(search: Search) -> dict[str, Any]:
+    members, count = search.population, search.population.count
+    sizes = members.sizes[:count].copy()
+    longest = sizes.max()
+    return {
+        "nodes": members.nodes[:count, :longest][np.arange(longest) < sizes[:, None]],
+        "sizes": sizes,
+        "loss": members.loss[:count].copy(),
+        "fitness": members.fitness[:count].copy(),
+        "best_program": search.best_program,
+        "numbers": np.array([*(getattr(search, name) for name in _NUMBERS), *search.best_scaling]),
+        "counters": np.array([search.count(name) for name in COUNTERS]),
+        **{f"history {name}": np.array(values) for name, values in search.history.items()},
+    }
+
+
+def restore(search: Search, state: dict[str, Any]) -> None:
+    """The programs are scored again, so the rows may have changed since the state was taken."""
+    members, size = search.population, search.method.population_size
+    search.plant(np.split(state["nodes"], np.cumsum(state["sizes"])[:-1]))
+    generation, best_loss, loss_to_beat, last_gain_at, *scaling = state["numbers"].tolist()
+    search.history = {k[8:]: v.tolist() for k, v in state.items() if k.startswith("history ")}
+    search.fill(Pacer(Clock(), len(search.runs)))
+    search.generation = int(generation)
+    if np.array_equal(members.loss[:size], state["loss"]):
+        members.fitness[:size] = state["fitness"]
+        search.best_loss, search.best_program = best_loss, state["best_program"]
+        search.best_scaling = tuple(scaling)
+        search.loss_to_beat, search.last_gain_at = loss_to_beat, int(last_gain_at)
+    else:
+        search.last_gain_at = int(state["counters"][COUNTERS.index("evaluations")])
+    search.note_best(take_census(members, search.breeder.seen)[0])
+    for place, run in enumerate(search.runs):
+        for name, value in zip(COUNTERS, state["counters"].tolist(), strict=True):
+            setattr(run, name, 0 if place else value)

@@ -1,0 +1,43 @@
+"""Losses: two-argument primitives of (prediction, target), so that they vectorise alike."""
+
+from collections.abc import Callable
+from typing import Any
+
+from semgp.errors import OperatorError, unknown
+from semgp.programs.primitives import Primitive
+
+
+def loss(function: Callable[[float, float], float]) -> Primitive:
+    """Make a function of (prediction, target) usable as `loss=`. It must never be negative."""
+    if function.__code__.co_argcount != 2:
+        raise OperatorError(f"loss {function.__name__!r} must take (prediction, target)")
+    function.__qualname__ += ".value"  # where pickle finds it, once we take its name
+    return Primitive(function.__name__, 2, function)
+
+
+@loss
+def squared(prediction: float, target: float) -> float:
+    return (prediction - target) * (prediction - target)
+
+
+@loss
+def absolute(prediction: float, target: float) -> float:
+    return abs(prediction - target)
+
+
+@loss
+def huber(prediction: float, target: float) -> float:
+    """Squared up to an error of 1 and linear beyond, so callers choose the unit of error."""
+    error = abs(prediction - target)
+    return error * error if error < 1 else error + error - 1
+
+
+LOSSES = {each.name: each for each in (squared, absolute, huber)}
+
+
+def get_loss(name: Any) -> Primitive:
+    if isinstance(name, Primitive) and name.arity == 2:
+        return name
+    if not isinstance(name, str) or name not in LOSSES:
+        raise unknown("loss", name, LOSSES)
+    return LOSSES[name]

@@ -1,0 +1,126 @@
+"""The population, and the contract by which a problem scores its members."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numba import types
+
+from semgp.evaluation.machine import Machine
+from semgp.kernels.compile import inlined, inner
+from semgp.kernels.memory import aligned, copy_bytes, start_of, to_bits
+from semgp.kernels.plugins import Bound, Kind
+from semgp.kernels.structs import DoubleRows, Doubles, IntRows, Ints, SingleRows, Struct
+from semgp.programs.nodes import PROGRAM
+
+OUTPUTS = types.float32[::1]
+
+
+class Population(Struct):
+    """One row per slot. The first `count` are the members; children are bred into the rest."""
+
+    count: int
+    nodes: IntRows
+    sizes: Ints
+    loss: Doubles  # lower is better; infinite where the program is undefined on some case
+    objectives: DoubleRows  # two per member, both minimised
+    fitness: Doubles  # what tournaments compare: the loss, or the survival rule's score
+    scaling: DoubleRows  # (slope, intercept) applied to the program's output
+    semantics: SingleRows  # outputs per case; has no columns unless an operator needs them
+    errors: SingleRows  # loss per case; likewise
+    keys: Ints  # hashes of the programs
+    signatures: Ints  # hashes of the outputs
+
+
+class Bench(Struct):
+    """What one thread needs for scoring."""
+
+    machine: Machine
+    scratch: IntRows  # four vectors of the machine's length
+
+
+SCORE = Kind(
+    "scorer",
+    "nothing",
+    types.void,
+    bench=Bench._numba_type_,
+    population=Population._numba_type_,
+    slots=types.int64[::1],
+)
+BEHAVE = Kind(
+    "behaviour", "nothing", types.void, bench=Bench._numba_type_, program=PROGRAM, outputs=OUTPUTS
+)
+Scorer, Behaviour = Annotated[Bound, SCORE], Annotated[Bound, BEHAVE]
+
+
+def build_population(slots: int, longest: int, cases: int = 0, error_cases: int = 0) -> Population:
+    return Population(
+        nodes=np.empty((slots, longest), np.int64),
+        sizes=np.zeros(slots, np.int64),
+        loss=np.full(slots, np.inf),
+        objectives=np.full((slots, 2), np.inf),
+        fitness=np.full(slots, np.inf),
+        scaling=np.tile([1.0, 0.0], (slots, 1)),
+        semantics=aligned((slots, cases), np.float32),
+        errors=aligned((slots, error_cases), np.float32),
+        keys=np.zeros(slots, np.int64),
+        signatures=np.zeros(slots, np.int64),
+    )
+
+
+@inlined
+def program_of(population: Any, slot: int) -> np.ndarray:
+    return population.nodes[slot][: population.sizes[slot]]
+
+
+@inlined
+def put_program(population: Any, slot: int, program: np.ndarray) -> None:
+    copy_bytes(start_of(population.nodes[slot]), start_of(program), 8 * len(program))
+    population.sizes[slot] = len(program)
+
+
+@inner
+def copy_scores(population: Any, to: int, source: int) -> None:
+    population.loss[to], population.fitness[to] = (
+        population.loss[source],
+        population.fitness[source],
+    )
+    population.keys[to] = population.keys[source]
+    population.signatures[to] = population.signatures[source]
+    for column in range(2):
+        population.objectives[to, column] = population.objectives[source, column]
+        population.scaling[to, column] = population.scaling[source, column]
+    for rows in (population.semantics, population.errors):
+        copy_bytes(start_of(rows[to]), start_of(rows[source]), 4 * rows.shape[1])
+
+
+@inner
+def copy_member(population: Any, to: int, source: int) -> None:
+    put_program(population, to, program_of(population, source))
+    copy_scores(population, to, source)
+
+
+@inner
+def set_scores(population: Any, slot: int, loss: float, first: float, second: float) -> None:
+    """Store a loss and two objectives. An undefined program ranks last on all of them."""
+    defined = abs(loss) < np.inf
+    population.loss[slot] = population.fitness[slot] = loss if defined else np.inf
+    population.objectives[slot, 0] = first if defined else np.inf
+    population.objectives[slot, 1] = second if defined else np.inf
+
+
+@inner
+def store_row(row: np.ndarray, values: Any) -> None:
+    for case in range(len(row)):
+        row[case] = values[case]
+
+
+@inner
+def record_outputs(population: Any, slot: int, outputs: Any, count: int) -> None:
+    signature, salt = np.uint32(0), np.uint32(1)
+    for case in range(count):
+        bits = np.uint32(to_bits(np.float32(outputs[case]) + np.float32(0.0)))  # -0 becomes 0
+        salt = np.uint32(np.uint32(case) * np.uint32(0x9E3779B1))
+        mixed = np.uint32(np.uint32(bits ^ salt) * np.uint32(0x85EBCA6B))
+        signature = np.uint32(signature + np.uint32(mixed ^ (mixed >> np.uint32(15))))
+    population.signatures[slot] = signature
+    store_row(population.semantics[slot], outputs)

@@ -1,0 +1,113 @@
+"""Fitting a user's table with one of the engine's methods."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from semgp.engine.assembly import longest_program
+from semgp.engine.budget import Clock
+from semgp.engine.method import Method
+from semgp.engine.search import Search
+from semgp.engine.state import restore, state_of
+from semgp.errors import SemgpError
+from semgp.evaluation.losses import LOSSES, get_loss, huber
+from semgp.kernels.threads import thread_count
+from semgp.methods.catalogue import get_method
+from semgp.methods.conditioning import Conditioning, spread_of
+from semgp.methods.fronts import settle_front
+from semgp.methods.request import Found, Request
+from semgp.methods.running import final_front
+from semgp.problems.table import ClassificationProblem, RegressionProblem, TableProblem
+from semgp.programs.expression import substitute
+from semgp.programs.primitives import Primitive, get_primitives
+from semgp.programs.simplify import simplify
+
+_SCALING_NODES = 4
+_SAMPLE_ROWS = 10_000
+
+
+def method_for(request: Request) -> Method:
+    names = "population_size", "generations", "max_size", "functions"
+    settings = {name: getattr(request, name) for name in names}
+    method = get_method(request.method, **{k: v for k, v in settings.items() if v is not None})
+    division = "div" if request.task == "regression" else "pdiv"
+    given = method.functions
+    functions = get_primitives(("add", "sub", "mul", division) if given is None else given)
+    for node in (node for start in request.starting_points for node in start):
+        if isinstance(node, Primitive) and node not in functions:
+            raise SemgpError(f"a starting formula uses {node.name}, which is not in functions")
+    # The papers use no constants, but a user's numeric target needs them.
+    rate = method.constant_rate or (0.25 if request.task == "regression" else 0.0)
+    method = replace(method, functions=functions, constant_rate=rate)
+    longest_program(method, functions)
+    return method
+
+
+def plain_search(request: Request) -> Found:
+    method = method_for(request)
+    sample = request.X[:: max(1, len(request.X) // _SAMPLE_ROWS)]
+    conditioning = Conditioning.of(sample, offset_limit=1e4, always_scale=False)
+    meanings = conditioning.meanings(request.features)
+    problem, centre, unit = _problem_for(request, conditioning.apply(request.X))
+    if request.max_size is not None:  # leave room for the scaling line and the conditioning
+        room, leaf = (
+            request.max_size - _SCALING_NODES * problem.scaled,
+            max(map(len, meanings.values()), default=1),
+        )
+        method = replace(method, max_size=max(1, (2 * room - leaf + 1) // (leaf + 1)))
+    inverses = conditioning.inverses(request.features)
+    starts = [substitute(each, inverses) for each in request.starting_points]
+    search = Search(method, problem, request.seed, thread_count(request.n_jobs), starts)
+    begun, spent = 0, 0.0
+    if request.state is not None:
+        restore(search, request.state)
+        begun = search.generation if request.extend else request.state["begun"]
+        spent = 0.0 if request.extend else request.state["seconds"]
+    last = math.inf if request.max_time and request.generations is None else method.generations
+
+    def state() -> dict[str, Any]:
+        return state_of(search) | {"begun": begun, "seconds": clock.elapsed}
+
+    def after_generation() -> None:
+        if request.on_progress:
+            share = max((search.generation - begun) / max(last, 1), clock.share)
+            request.on_progress(share, f"generation {search.generation}")
+        if request.on_step:
+            request.on_step(state)
+
+    with Clock(request.max_time, spent) as clock:
+        search.evolve(clock, begun + last, after_generation)
+    members, slots = search.population, final_front(search)
+    found = [(search.program(slot), members.scaling[slot]) for slot in slots]
+    if search.best_loss < members.loss[slots].min(initial=np.inf):  # a restart may have lost it
+        found.append((search.best_program, np.array(search.best_scaling)))
+    front = [
+        substitute(search.expression(program, scaling * unit + (0, centre)), meanings)
+        for program, scaling in found
+    ]
+    if request.task == "regression":
+        front = [
+            min(simplify(each, (), request.features, method.functions), each, key=len)
+            for each in front
+        ]
+    front, chosen = settle_front(request, front)
+    trade_off: Any = "size" if request.task == "regression" else "rates"
+    return Found(front, chosen, trade_off, clock.interrupted, state(), search.history)
+
+
+def _problem_for(request: Request, X: np.ndarray) -> tuple[TableProblem, float, float]:
+    """The problem, and the centre and unit that its target is measured in."""
+    shared: dict[str, Any] = {"columns": request.features, "weights": request.weights}
+    if request.task == "classification":
+        return ClassificationProblem(X, request.y, **shared), 0.0, 1.0
+    loss, y = get_loss(request.loss), request.y
+    if loss not in LOSSES.values():  # a user's loss must see the user's units
+        return RegressionProblem(X, y, loss=loss, scaled=True, **shared), 0.0, 1.0
+    centre, unit = float(np.median(y)), float(spread_of(y))
+    if loss is huber:  # an error counts as large beyond a third of the typical deviation
+        unit = float(np.median(np.abs(y - centre))) / 3 or unit
+    scaled = (y - centre) / unit
+    problem = RegressionProblem(X, scaled, loss=loss, scaled=True, dtype=np.float32, **shared)
+    return problem, centre, unit

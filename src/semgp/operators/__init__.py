@@ -1,0 +1,1 @@
+"""Selection, variation and survival. The built-in ones use the interface that users get."""

@@ -1,0 +1,119 @@
+"""What an operator receives, what it must return, and the calls it can make."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numba import types
+
+from semgp.evaluation.population import OUTPUTS, Behaviour, Bench, Population, Scorer
+from semgp.kernels.compile import inlined, inner
+from semgp.kernels.plugins import Bound, Kind, blame, invoke
+from semgp.kernels.structs import Ints, Struct
+from semgp.programs.nodes import PROGRAM, arity, index_of, is_constant, measure_depth
+
+DIFFERENCE = Kind("difference", "True or False", types.boolean, a=OUTPUTS, b=OUTPUTS)
+
+# After this many children past the limits, the parents are copied instead.
+_REDRAWS = 200
+
+
+class Run(Struct):
+    """One thread's view of a search."""
+
+    population: Population
+    terminals: Ints
+    functions: Ints
+    constant_rate: float  # the share of new leaves that are constants
+    max_depth: int
+    max_size: int
+    cases: int  # the length of a program's semantics
+    stream: int
+    # Counters. Nodes are counted as the 2013 paper does, whatever the cache saved.
+    nodes_evaluated: int
+    evaluations: int
+    crossovers: int
+    extra_trials: int
+    mate_choices: int
+    unchecked_mates: int
+    bench: Bench
+    score: Scorer
+    behave: Behaviour
+    different: Annotated[Bound, DIFFERENCE]
+    scratch: Ints
+    checking: bool  # whether some operator is a user's, whose nodes must then be checked
+
+
+_RUN = Run._numba_type_
+_PAIR = types.UniTuple(PROGRAM, 2)
+INITIALISER = Kind("initialiser", "a program", PROGRAM, run=_RUN, slot=types.int64)
+SELECTION = Kind("selection", "a member's index", types.int64, run=_RUN, mate=types.int64)
+CROSSOVER = Kind("crossover", "two programs", _PAIR, run=_RUN, mother=PROGRAM, father=PROGRAM)
+MUTATION = Kind("mutation", "a program", PROGRAM, run=_RUN, parent=PROGRAM)
+
+initialiser, selection = INITIALISER.define, SELECTION.define
+crossover, mutation, difference = CROSSOVER.define, MUTATION.define, DIFFERENCE.define
+
+
+@inner
+def semantics_of(run: Any, program: np.ndarray) -> np.ndarray:
+    """The outputs of any program or subtree, as a new float32 array."""
+    if len(program) > run.max_size or not is_sound(run, program):
+        raise ValueError("semantics_of needs a whole tree within the size limit")
+    return outputs_of(run, program)
+
+
+@inner
+def outputs_of(run: Any, program: np.ndarray) -> np.ndarray:
+    """`semantics_of` for a program that is known to be sound."""
+    outputs = np.empty(run.cases, np.float32)
+    invoke(run.behave, run.bench, program, outputs)
+    return outputs
+
+
+@inlined
+def differ(run: Any, a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether two semantics are different, by the method's rule."""
+    return invoke(run.different, a, b)
+
+
+@inner
+def is_sound(run: Any, program: np.ndarray) -> bool:
+    """Whether this is one whole tree over the problem's own terminals and functions."""
+    for node in program:
+        if not is_constant(node):
+            known = run.functions if arity(node) else run.terminals
+            if index_of(node) >= len(known) or known[index_of(node)] != node:
+                return False
+    return measure_depth(program, run.scratch) >= 0
+
+
+@inner
+def fits(run: Any, maker: Any, program: np.ndarray) -> bool:
+    """Whether a new program is within the limits. One that is no program is `maker`'s fault."""
+    if len(program) > run.max_size:
+        return False
+    depth = measure_depth(program, run.scratch)
+    if depth < 0 or (run.checking and not is_sound(run, program)):
+        blame(maker)
+        raise ValueError("it returned nodes that are not one whole tree of this problem")
+    return depth <= run.max_depth
+
+
+@inner
+def cross(run: Any, operator: Any, mother: np.ndarray, father: np.ndarray) -> Any:
+    """Apply a crossover until both children are within the limits."""
+    for _ in range(_REDRAWS):
+        first, second = invoke(operator, run, mother, father)
+        if fits(run, operator, first) and fits(run, operator, second):
+            return first, second
+    return mother, father
+
+
+@inner
+def mutate(run: Any, operator: Any, parent: np.ndarray) -> np.ndarray:
+    """Apply a mutation until the child is within the limits."""
+    for _ in range(_REDRAWS):
+        child = invoke(operator, run, parent)
+        if fits(run, operator, child):
+            return child
+    return parent

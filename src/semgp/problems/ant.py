@@ -1,0 +1,99 @@
+"""The artificial ant on the Santa Fe trail."""
+
+from typing import Any
+
+import numpy as np
+
+from semgp.kernels.compile import inner
+from semgp.problems.simulation import SimulationProblem, simulator
+from semgp.programs.nodes import arity, index_of
+
+SIDE, ACTIONS = 32, 600
+_MOVE, _RIGHT, _LOOK = 0, 1, 3  # 2 turns left
+# Row: the columns that hold a pellet.
+TRAIL = {
+    0: (1, 2, 3), 1: (3,), 2: (3, 25, 26, 27), 3: (3, 24, 29), 4: (3, 24, 29),
+    5: (3, 4, 5, 6, 8, 9, 10, 11, 12, 21, 22), 6: (12, 29), 7: (12, 20), 8: (12, 20),
+    9: (12, 20, 29), 10: (20,), 11: (12,), 12: (12, 29), 13: (12, 20), 14: (12, 20, 26, 27, 28),
+    15: (17, 23), 17: (12,), 18: (12, 16, 24), 19: (12, 16, 27), 20: (12, 16), 21: (12, 16),
+    22: (12, 26), 23: (12, 23), 24: (3, 4, 7, 8, 9, 10, 11, 16), 25: (1, 16), 26: (1, 16),
+    27: (1, 8, 9, 10, 11, 12, 13, 14), 28: (1, 7), 29: (7,), 30: (2, 3, 4, 5),
+}  # fmt: skip
+_CELLS = [row * SIDE + column for row, columns in TRAIL.items() for column in columns]
+_PELLET_AT = np.zeros(SIDE * SIDE, np.int8)  # 0 for none, or the pellet's number from 1
+_PELLET_AT[_CELLS] = np.arange(len(_CELLS)) + 1
+_ROWS, _COLUMNS = np.divmod(np.arange(SIDE * SIDE), SIDE)
+_AHEAD = np.stack(  # by cell and heading: east, south, west, north
+    [
+        (_ROWS + down) % SIDE * SIDE + (_COLUMNS + across) % SIDE
+        for down, across in ((0, 1), (1, 0), (0, -1), (-1, 0))
+    ],
+    axis=1,
+).astype(np.int16)
+
+
+@inner
+def _link(program: np.ndarray) -> Any:
+    """Turn the tree into jumps: per node (action, next without food ahead, next with it)."""
+    jumps = np.empty((len(program), 3), np.int32)
+    starts, entries = np.empty(len(program), np.int32), np.empty(len(program), np.int32)
+    for place in range(len(program)):
+        node, first, start = program[place], place, place
+        for _ in range(arity(node)):
+            first = start - 1
+            start = starts[first]
+        is_sequence = arity(node) > 0 and index_of(node) > 0
+        starts[place], entries[place] = start, entries[first] if is_sequence else place
+    jumps[-1, 1] = entries[-1]  # the program repeats until time is up
+    for place in range(len(program) - 1, -1, -1):
+        node, after, child = program[place], jumps[place, 1], place - 1
+        if arity(node) == 0:
+            jumps[place, 0], jumps[place, 2] = index_of(node), after
+        elif index_of(node) == 0:
+            hungry, fed = child, starts[child] - 1
+            jumps[hungry, 1] = jumps[fed, 1] = after
+            jumps[place, 0], jumps[place, 1], jumps[place, 2] = _LOOK, entries[hungry], entries[fed]
+        else:
+            for _ in range(arity(node)):
+                jumps[child, 1], after = after, entries[child]
+                child = starts[child] - 1
+    return jumps, entries[-1]
+
+
+@simulator
+def walk(
+    program: Any, outputs: Any, errors: Any, pellet_at: Any = _PELLET_AT, ahead: Any = _AHEAD
+) -> float:
+    """Outputs are the headings (1 to 4) of the moves made; errors mark the pellets left."""
+    jumps, place = _link(program)
+    for pellet in range(len(errors)):
+        errors[pellet] = 1
+    cell = heading = moves = actions = 0
+    left = len(errors)
+    while actions < ACTIONS and left > 0:
+        action, facing = jumps[np.uint32(place), 0], ahead[np.uint32(cell), np.uint32(heading)]
+        pellet = pellet_at[np.uint32(facing)]
+        food = pellet > 0 and errors[np.uint32(pellet - 1)] > 0
+        if action == _MOVE:
+            cell, outputs[np.uint32(moves)] = facing, heading + 1
+            moves += 1
+            if food:
+                errors[pellet - 1] = 0
+                left -= 1
+        elif action != _LOOK:
+            heading = (heading + (1 if action == _RIGHT else 3)) & 3
+        actions += action != _LOOK
+        place = jumps[np.uint32(place), 2] if food else jumps[np.uint32(place), 1]
+    return float(left)
+
+
+def santa_fe_ant() -> SimulationProblem:
+    return SimulationProblem(
+        walk,
+        name="ant",
+        terminals=("move", "right", "left"),
+        functions={"if_food_ahead": 2, "prog2": 2, "prog3": 3},
+        cases=ACTIONS,
+        error_cases=len(_CELLS),
+        solved_below=0.5,
+    )

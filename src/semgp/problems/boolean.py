@@ -1,0 +1,129 @@
+"""Boolean problems, evaluated 64 cases to a word."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from semgp.errors import SemgpError, unknown
+from semgp.evaluation.machine import execute, vector_length, vector_stride
+from semgp.evaluation.population import BEHAVE, SCORE, Bench, program_of, set_scores
+from semgp.kernels.compile import inlined, inner
+from semgp.kernels.memory import aligned, count_ones, pointer, start_of
+from semgp.kernels.plugins import Operator
+from semgp.problems.base import Problem, vector_bench
+from semgp.programs.expression import Feature
+from semgp.programs.nodes import extend_hash
+from semgp.programs.primitives import Primitive
+
+MAX_INPUTS = 20
+_SEMANTIC_CASES = 4096
+_NO_WORDS = np.empty((0, 0), np.int64)
+
+GATES = {
+    gate.name: gate
+    for gate in (
+        Primitive("and", 2, lambda a, b: a & b),
+        Primitive("or", 2, lambda a, b: a | b),
+        Primitive("not", 1, lambda a: ~a),
+        Primitive("nand", 2, lambda a, b: ~(a & b)),
+        Primitive("nor", 2, lambda a, b: ~(a | b)),
+        Primitive("if", 3, lambda a, b, c: (a & b) | (~a & c)),
+    )
+}
+
+
+class BooleanProblem(Problem):
+    """Match `truth(bits)` on every combination of `inputs` bits; the loss counts the misses."""
+
+    discrete, solved_below = True, 0.5
+
+    def __init__(
+        self,
+        inputs: int,
+        truth: Callable[[tuple[int, ...]], Any],
+        *,
+        name: str = "boolean",
+        functions: Sequence[str | Primitive] = ("and", "or", "not"),
+    ) -> None:
+        if not 1 <= inputs <= MAX_INPUTS:
+            raise SemgpError(f"problem {name!r} can have 1 to {MAX_INPUTS} inputs, not {inputs}")
+        self.name, self.functions = name, self.resolve(functions)
+        self.features = [Feature(f"x{place + 1}") for place in range(inputs)]
+        self.cases = self.error_cases = min(2**inputs, _SEMANTIC_CASES)
+        numbers = np.arange(2**inputs)
+        if len(numbers) > self.cases:  # so that the semantic cases are a fair sample
+            numbers = np.random.default_rng(0).permutation(numbers)
+        self.X = (numbers[:, None] >> np.arange(inputs) & 1).astype(np.uint8)
+        self.y = np.array([bool(truth(tuple(row))) for row in self.X.tolist()], np.uint8)
+        self.targets = self.y[: self.cases].astype(np.float32)
+        self._count = vector_length(-(-len(self.y) // 64), np.int64)
+
+    def resolve(self, functions: Sequence[str | Primitive]) -> tuple[Primitive, ...]:
+        for each in functions:
+            if isinstance(each, str) and each not in GATES:
+                raise unknown("Boolean function", each, GATES)
+        return tuple(GATES[each] if isinstance(each, str) else each for each in functions)
+
+    def operators(self) -> tuple[Operator, Operator]:
+        # The last two rows are the truth and a mask of the real cases.
+        bits = np.vstack([self.X.T, self.y, np.ones_like(self.y)])
+        packed = np.packbits(bits, axis=1, bitorder="little")
+        words = aligned((len(bits), vector_stride(self._count, np.int64)), np.int64)
+        words.fill(0)
+        words.view(np.uint8)[:, : packed.shape[1]] = packed
+        return _score_bits(words=words, used=-(-len(self.y) // 64)), _bit_outputs(words=words)
+
+    def bench(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Bench:
+        return vector_bench(primitives, np.int64, self._count, longest, memory)
+
+
+@inlined
+def _outputs(machine: Any, words: np.ndarray, program: np.ndarray) -> Any:
+    machine.columns = start_of(words)
+    return pointer(execute(machine, program), np.int64)
+
+
+@inner
+def _unpack(row: np.ndarray, words: Any) -> None:
+    for first in range(0, len(row), 64):
+        word, part = words[first >> 6], row[first : first + 64]
+        for bit in range(len(part)):
+            part[bit] = np.int32(word >> bit & 1)
+
+
+@BEHAVE.define
+def _bit_outputs(bench: Any, program: Any, outputs: Any, words: Any = _NO_WORDS) -> None:
+    _unpack(outputs, _outputs(bench.machine, words, program))
+
+
+@SCORE.define
+def _score_bits(
+    bench: Any, population: Any, slots: Any, words: Any = _NO_WORDS, used: int = 0
+) -> None:
+    truth, real, wrong = words[-2], words[-1], pointer(start_of(bench.scratch), np.int64)
+    for slot in slots:
+        outputs = _outputs(bench.machine, words, program_of(population, slot))
+        misses = signature = 0
+        for word in range(used):
+            wrong[word] = (outputs[word] ^ truth[word]) & real[word]
+            misses += count_ones(wrong[word])
+            signature = extend_hash(signature, wrong[word])
+        set_scores(population, slot, float(misses), float(misses), float(population.sizes[slot]))
+        population.signatures[slot] = signature
+        _unpack(population.semantics[slot], outputs)
+        _unpack(population.errors[slot], wrong)
+
+
+def even_parity(inputs: int) -> BooleanProblem:
+    return BooleanProblem(inputs, lambda bits: sum(bits) % 2 == 0, name=f"even-{inputs}")
+
+
+def multiplexer(address_bits: int) -> BooleanProblem:
+    inputs = address_bits + 2**address_bits
+
+    def addressed(bits: tuple[int, ...]) -> int:
+        return bits[address_bits + sum(bits[place] << place for place in range(address_bits))]
+
+    gates = "and", "or", "not", "if"
+    return BooleanProblem(inputs, addressed, name=f"mux-{inputs}", functions=gates)

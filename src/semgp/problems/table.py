@@ -1,0 +1,146 @@
+"""Problems given as a table: a number to predict, or a rare class to find."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from semgp.errors import SemgpError
+from semgp.evaluation.loops import value_loop
+from semgp.evaluation.losses import get_loss, squared
+from semgp.evaluation.machine import vector_length, vector_stride
+from semgp.evaluation.population import Bench
+from semgp.kernels.memory import aligned
+from semgp.kernels.plugins import Operator
+from semgp.problems.base import Problem, vector_bench
+from semgp.problems.table_scoring import score_errors, score_rates, table_outputs
+from semgp.programs.expression import Feature
+from semgp.programs.primitives import Primitive, get_primitives
+
+# Rows evaluated at once. Semantics is taken on the first tile, a random sample of a longer table.
+TILE_ROWS = 4096
+_LONG_TABLE_TILE_ROWS = 2048
+
+
+class TableProblem(Problem):
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        name: str,
+        columns: Sequence[str | Feature] | None,
+        functions: Sequence[str | Primitive],
+        weights: Any,
+        dtype: Any,
+    ) -> None:
+        self.X, self.y, self.name = np.asarray(X), np.asarray(y, np.float64), name
+        if self.X.ndim != 2 or self.y.shape != self.X.shape[:1] or not self.X.size:
+            raise SemgpError(f"problem {name!r} needs X as (rows, columns) and one y per row")
+        names = columns or [f"x{place + 1}" for place in range(self.X.shape[1])]
+        if len(names) != self.X.shape[1]:
+            raise SemgpError(f"problem {name!r} needs one name for each column of X")
+        self.features = [Feature(each) if isinstance(each, str) else each for each in names]
+        self.functions = get_primitives(functions)
+        self.weights = np.ones(len(self.y)) if weights is None else np.asarray(weights, np.float64)
+        self.element, rows = np.dtype(dtype).type, len(self.y)
+        self.cases = self.error_cases = rows if rows <= TILE_ROWS else _LONG_TABLE_TILE_ROWS
+        self.count = vector_length(self.cases, self.element)
+        self._order = np.random.default_rng(0).permutation(rows) if rows > self.cases else None
+
+    def _rows_of(self, tile: int) -> Any:
+        span = slice(tile * self.cases, (tile + 1) * self.cases)
+        return span if self._order is None else np.sort(self._order[span])
+
+    @cached_property
+    def _tiles(self) -> np.ndarray:
+        """(tiles, columns + 2, rows): the features, then the target and the weight."""
+        shape = -(-len(self.y) // self.cases), self.X.shape[1] + 2
+        tiles = aligned((*shape, vector_stride(self.count, self.element)), self.element)
+        for place, tile in enumerate(tiles):
+            rows = self._rows_of(place)
+            used = len(self.y[rows])
+            tile[:-2, :used], tile[-2, :used] = self.X[rows].T, self.y[rows]
+            tile[-1, :used] = self.weights[rows]
+            # Padding repeats a real row, with no weight, so it cannot make a program undefined.
+            tile[:-1, used:], tile[-1, used:] = tile[:-1, :1], 0
+        return tiles
+
+    def bench(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Bench:
+        return vector_bench(primitives, self.element, self.count, longest, memory)
+
+    def _with(self, scorer: Operator, **more: Any) -> tuple[Operator, Operator]:
+        tiles = self._tiles
+        # Not by calling the operators, which would insist on their defaults' number type.
+        options = {**scorer.options, "tiles": tiles, "cases": self.cases, **more}
+        return replace(scorer, options=options), replace(table_outputs, options={"tiles": tiles})
+
+
+class RegressionProblem(TableProblem):
+    """The loss is the weighted mean over rows, or with `summed` the total.
+
+    The objectives are that loss and the program's size.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        name: str = "table",
+        columns: Sequence[str | Feature] | None = None,
+        functions: Sequence[str | Primitive] = ("add", "sub", "mul", "div"),
+        weights: Any = None,
+        loss: Any = "squared",
+        summed: bool = False,
+        scaled: bool = False,
+        solved_below: float | None = None,
+        dtype: Any = np.float64,
+    ) -> None:
+        super().__init__(
+            X, y, name=name, columns=columns, functions=functions, weights=weights, dtype=dtype
+        )
+        self.loss, self.scaled, self.solved_below = get_loss(loss), scaled, solved_below
+        self.weights = self.weights if summed else self.weights / self.weights.sum()
+        self.targets = self.y[self._rows_of(0)].astype(np.float32)
+
+    def operators(self) -> tuple[Operator, Operator]:
+        fits = 0 if not self.scaled else 1 if self.loss is squared else 4
+        loop = value_loop(self.loss, self.element)
+        return self._with(score_errors, loss_loop=loop, fits=fits)
+
+
+class ClassificationProblem(TableProblem):
+    """`y` is true for the rare class, which an output of 0 or more predicts.
+
+    The objectives are 1 - sensitivity and 1 - specificity, and the loss is their mean.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        name: str = "table",
+        columns: Sequence[str | Feature] | None = None,
+        functions: Sequence[str | Primitive] = ("add", "sub", "mul", "pdiv"),
+        weights: Any = None,
+        held_out: tuple[Any, Any] | None = None,
+        dtype: Any = np.float32,
+    ) -> None:
+        shared: dict[str, Any] = {"name": name, "columns": columns, "functions": functions}
+        super().__init__(X, y, weights=weights, dtype=dtype, **shared)
+        if set(np.unique(self.y)) != {0, 1}:
+            raise SemgpError(f"problem {name!r} needs both classes in y, as true and false")
+        self.weights = self.weights / self.weights.max()
+        # On held-out rows an undefined output just counts as the common class.
+        self.strict = True
+        if held_out is not None:
+            self.held_out = ClassificationProblem(*held_out, dtype=dtype, **shared)
+            self.held_out.strict = False
+
+    def operators(self) -> tuple[Operator, Operator]:
+        rare, common = float(self.weights @ self.y), float(self.weights @ (1 - self.y))
+        return self._with(score_rates, rare=rare, common=common, strict=self.strict)

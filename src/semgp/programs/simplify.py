@@ -1,0 +1,92 @@
+"""Simplification: through `Algebra`, and back to the shortest natural expression."""
+
+import math
+from collections.abc import Collection, Iterable
+
+from semgp.programs.algebra import Algebra, Atom, Call, Product, Sum
+from semgp.programs.clean_numbers import as_clean
+from semgp.programs.expression import Expression, Feature
+from semgp.programs.primitives import ADD, DIV, MUL, NEG, POW, SQRT, SQUARE, SUB, Primitive
+
+
+def simplify(
+    expression: Expression,
+    positive: Collection[Feature] = (),
+    order: Iterable[Feature] = (),
+    functions: Collection[Primitive] | None = None,
+) -> Expression:
+    """An equal expression, given that the `positive` features are. Terms follow `order`.
+
+    Whole powers are written as products if `functions` is given and has no power in it.
+    """
+    algebra, writer = Algebra(positive, order), _Writer(functions)
+    try:
+        total = algebra.read(expression)
+        spread = algebra.distribute(total)
+        forms = dict.fromkeys((total, spread, algebra.gather(total), algebra.gather(spread)))
+        shortest = min(map(writer.sum, forms), key=len)
+    except (ArithmeticError, ValueError, RecursionError):  # a constant part is undefined
+        return expression
+    finite = all(math.isfinite(node) for node in shortest if isinstance(node, float))
+    return shortest if finite else expression
+
+
+def _chain(parts: list[Expression], primitive: Primitive) -> Expression:
+    return (*parts[0], *(node for part in parts[1:] for node in (*part, primitive)))
+
+
+class _Writer:
+    def __init__(self, functions: Collection[Primitive] | None) -> None:
+        self._functions = functions
+
+    def _may_use(self, primitive: Primitive) -> bool:
+        return self._functions is None or primitive in self._functions
+
+    def sum(self, total: Sum) -> Expression:
+        if not total.terms:
+            return (0.0,)
+        terms = list(total.terms)
+        first = terms.pop(next((at for at, term in enumerate(terms) if term[1] > 0), 0))
+        nodes = self._term(*first)
+        for product, coefficient in terms:
+            nodes += (*self._term(product, abs(coefficient)), ADD if coefficient > 0 else SUB)
+        return nodes
+
+    def _atom(self, atom: Atom) -> Expression:
+        if isinstance(atom, Call):
+            return (*(node for each in atom.arguments for node in self.sum(each)), atom.primitive)
+        return self.sum(atom) if isinstance(atom, Sum) else (atom,)
+
+    def _power(self, base: Expression, exponent: float) -> Expression:
+        if exponent == 1:
+            return base
+        if exponent == 2 and self._may_use(SQUARE):
+            return (*base, SQUARE)
+        if self._may_use(POW) or not (2 * exponent).is_integer():
+            return (*base, exponent, POW)
+        parts = [base] * int(exponent) + [(*base, SQRT)] * (not exponent.is_integer())
+        return _chain(parts, MUL)
+
+    def _term(self, product: Product, coefficient: float) -> Expression:
+        above: list[Expression] = []
+        below: list[Expression] = []
+        clean = as_clean(coefficient) if self._may_use(DIV) else None
+        size = abs(coefficient)
+        if clean:
+            size = float(clean.numerator)
+            below += [(float(clean.denominator),)] * (clean.denominator > 1)
+            if clean.pi_power:
+                pi = self._power((math.pi,), abs(clean.pi_power))
+                (above if clean.pi_power > 0 else below).append(pi)
+        for atom, exponent in product:
+            base = self._atom(atom)
+            root = abs(exponent) == 0.5 and self._may_use(SQRT)
+            factor = (*base, SQRT) if root else self._power(base, abs(exponent))
+            (above if exponent > 0 else below).append(factor)
+        negated = size == 1 and bool(above) and coefficient < 0
+        if size != 1 or not above:
+            above.insert(0, (math.copysign(size, coefficient),))
+        if negated:
+            above[0] = (*above[0], NEG) if self._may_use(NEG) else (-1.0, *above[0], MUL)
+        nodes = _chain(above, MUL)
+        return (*nodes, *_chain(below, MUL), DIV) if below else nodes
