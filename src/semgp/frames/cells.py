@@ -70,6 +70,10 @@ def number_of(value: Any) -> float | None:
         return _TRUTH.get(value.strip().lower())
 
 
+def is_truth(text: str) -> bool:
+    return text.lower() in _TRUTH
+
+
 def is_date(value: Any) -> bool:
     if isinstance(value, str):
         return _ISO_DATE.fullmatch(value) is not None

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import numpy as np
 
@@ -65,17 +66,19 @@ def choose_features(frame: Frame) -> Choice:
     return choice
 
 
-def check_numbers_are_not_mixed(categories: Categories, column: str) -> bool:
-    """Refuse numbers with a few words among them; True if numbers and words are both common."""
-    is_number = np.array([number_of(value) is not None for value in categories.values], bool)
-    counts = categories.counts()
+def find_stray_word(is_number: np.ndarray, counts: np.ndarray) -> int | None:
+    """Among a column's distinct values, a word that does not belong with the numbers.
+
+    Categories such as 2, 3, 4 and "5 or more" have few numbers, and words that are common.
+    """
     numbers, words = counts[is_number].sum(), counts[~is_number].sum()
     words_are_rare = words < numbers and words <= max(2, numbers / 10)
     numbers_are_varied = is_number.sum() > max(12, 2 * (~is_number).sum())
-    if words and (words_are_rare or numbers_are_varied):
-        advice = "a number, as others there are; correct or empty it, or mark the column as text"
-        raise stray(categories, int(is_number.argmin()), column, advice)
-    return bool(0 < words < numbers)
+    return int(is_number.argmin()) if words and (words_are_rare or numbers_are_varied) else None
+
+
+def is_named_like_an_id(column: str) -> bool:
+    return _ID_NAME.search(column) is not None
 
 
 def _is_finite(values: np.ndarray) -> bool:
@@ -86,14 +89,19 @@ def _is_finite(values: np.ndarray) -> bool:
 
 def _add_objects(choice: Choice, frame: Frame, column: str) -> None:
     categories = frame.categories(column)
-    if all(number_of(value) is not None for value in categories.values):
-        _add_number(choice, frame, Feature(column))
-    elif 2 * sum(map(is_date, categories.values)) > len(categories.values):
-        _add_number(choice, frame, Feature(column, "days"))
-    else:
-        if not _ID_NAME.search(column) and check_numbers_are_not_mixed(categories, column):
+    is_number = np.array([number_of(value) is not None for value in categories.values], bool)
+    counts = categories.counts()
+    if is_number.all():
+        return _add_number(choice, frame, Feature(column))
+    if 2 * counts[[is_date(value) for value in categories.values]].sum() > counts.sum():
+        return _add_number(choice, frame, Feature(column, "days"))
+    if not is_named_like_an_id(column):
+        if (place := find_stray_word(is_number, counts)) is not None:
+            advice = "a number; correct it, or give the column the type `category`"
+            raise stray(categories, place, column, advice)
+        if 2 * counts[is_number].sum() > counts.sum():
             choice.warn(f"{column!r} mixes numbers and words, and is read as categories")
-        _add_categories(choice, column, categories)
+    _add_categories(choice, column, categories)
 
 
 def _add_number(choice: Choice, frame: Frame, feature: Feature, finite: bool = False) -> None:
@@ -118,7 +126,7 @@ def _add_number(choice: Choice, frame: Frame, feature: Feature, finite: bool = F
         # A value that occurs keeps a 0/1 column at 0 or 1, and prints as short as the data.
         fill = float(np.quantile(known, 0.5, method="lower"))
         choice.features += [feature._replace(fill=fill), Feature(column, "missing")]
-        choice.notes.append(f"{column!r} has {gaps:,} gap(s), read as its median, {fill:g}")
+        choice.notes.append(f"{column!r} has {gaps:,} gap(s), filled with its median")
     else:
         choice.features.append(feature)
         if frame.named and len(frame.columns) > 1 and _counts_rows(values):
@@ -126,7 +134,7 @@ def _add_number(choice: Choice, frame: Frame, feature: Feature, finite: bool = F
 
 
 def _is_identifier(column: str, values: np.ndarray) -> bool:
-    is_id = _ID_NAME.search(column)
+    is_id = is_named_like_an_id(column)
     if not (is_id or _COUNTER_NAME.fullmatch(column)) or (values % 1).any():
         return False
     distinct = len(np.unique(values))
@@ -159,6 +167,11 @@ def _add_categories(choice: Choice, column: str, categories: Categories) -> None
         )
     levels = sorted(counts)
     choice.levels[column] = tuple(levels)
+    spellings: dict[str, str] = {}
+    for level in levels:
+        first = spellings.setdefault(normalize("NFKC", level).casefold().strip(" ."), level)
+        if first != level and len(level) > 2:  # short codes, such as aa and Aa, differ by case
+            choice.warn(f"{column!r} has both {first!r} and {level!r}, as separate categories")
     if len(levels) == 2 and not has_gaps:  # one says it all; a tie goes to "yes", not "no"
         levels = [min(reversed(levels), key=counts.__getitem__)]
     choice.features += [Feature(column, "equals", level) for level in levels]

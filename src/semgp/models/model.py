@@ -54,6 +54,7 @@ class Candidate:
     calibration: Calibration = Calibration()
     # Other thresholds that can be set without the training rows.
     curve: tuple[OperatingPoint, ...] = ()
+    is_vote: bool = False
 
     @property
     def log_odds(self) -> Expression:

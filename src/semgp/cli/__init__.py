@@ -1,0 +1,5 @@
+"""The `semgp` command. Commands import their libraries when they run, to keep `--help` quick."""
+
+from semgp.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,105 @@
+"""`semgp fit`: its options."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from semgp.cli import options
+from semgp.cli.messages import INTERRUPTED
+from semgp.errors import SemgpError
+
+_Names = list[str] | None
+
+
+def fit(
+    context: typer.Context,
+    data: Annotated[Path, Argument(help="CSV or similar text, a workbook, Parquet or ARFF.")],
+    target: Annotated[str, Option(help="The column to predict.")],
+    out: Annotated[Path, Option(help="The folder for model.json, front.csv and report.html.")],
+    task: Annotated[str | None, Option(help="regression or classification.")] = None,
+    positive: Annotated[
+        str | None, Option(help="The class to find, against the rest; of two, the rarer.")
+    ] = None,
+    ignore: Annotated[_Names, Option(help="Columns to leave out.")] = None,
+    text: Annotated[_Names, Option(help="Columns to read as categories.")] = None,
+    holdout: Annotated[float, Option(help="The share of rows kept for scoring only.")] = 0.25,
+    method: Annotated[str, Option(help="The search, such as nsga2-sbcdo.")] = "auto",
+    seed: Annotated[int, Option(min=0, help="Fixes the held-out rows and the search.")] = 0,
+    max_time: Annotated[float | None, Option(help="Seconds of search.")] = None,
+    population_size: Annotated[int | None, Option(help="Formulas in each generation.")] = None,
+    generations: Annotated[int | None, Option(help="How many to run.")] = None,
+    max_size: Annotated[int | None, Option(help="The most nodes in a formula.")] = None,
+    functions: Annotated[str | None, Option(help="Such as add,sub,mul,div,sin.")] = None,
+    start: Annotated[_Names, Option(help="A formula to start from; may be repeated.")] = None,
+    unit: Annotated[_Names, Option(help="COLUMN=UNIT, as in mass=kg; may be repeated.")] = None,
+    loss: Annotated[str | None, Option(help="squared (the default), absolute or huber.")] = None,
+    sensitivity: Annotated[float | None, Option(help="The least share of positives found.")] = None,
+    specificity: Annotated[
+        float | None, Option(help="The least share of negatives cleared.")
+    ] = None,
+    costs: Annotated[
+        tuple[float, float] | None, Option(help="Of a false positive and of a false negative.")
+    ] = None,
+    vote: Annotated[bool, Option("--vote", help="Let the front's best formulas vote.")] = False,
+    jobs: options.Jobs = -1,
+    overwrite: options.Overwrite = False,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    header_line: options.HeaderLine = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Find formulas for one column of a table.
+
+    If it is killed or interrupted, the same command goes on from where it was.
+    """
+    from semgp.cli.fit_folder import claim_folder
+
+    with claim_folder(out, overwrite) as folder:
+        from semgp.cli.fit_data import prepare
+        from semgp.tables.layout import Layout
+        from semgp.tables.reading import TableFile
+
+        table = TableFile(data, Layout(encoding, separator, decimal, day_first, header_line, sheet))
+        job = prepare(table, target, task, positive, ignore or [], text or [], holdout, seed)
+
+        from semgp.cli.fit_run import build_estimator, run_fit
+
+        units = {table.find(name): each for name, each in map(_name_and_unit, unit or [])}
+        settings = {
+            "method": method,
+            "functions": None if functions is None else functions.replace(",", " ").split(),
+            "population_size": population_size,
+            "generations": generations,
+            "max_size": max_size,
+            "max_time": max_time,
+            "n_jobs": jobs,
+            "random_state": seed,
+            "starting_formulas": start,
+            "target_unit": units.pop(job.target, None),
+            "units": units or None,
+            "loss": loss,
+            "positive": job.positive,
+            "sensitivity": sensitivity,
+            "specificity": specificity,
+            "costs": costs,
+            "vote": vote or None,
+            "checkpoint": folder.checkpoint,
+        }
+        command = shlex.join(["semgp", *(context.obj or ())])
+        was_interrupted = run_fit(
+            build_estimator(job.task, settings), job, folder, command, overwrite
+        )
+    if was_interrupted:
+        raise typer.Exit(INTERRUPTED)
+
+
+def _name_and_unit(text: str) -> tuple[str, str]:
+    name, _, unit = text.rpartition("=")
+    if not name:
+        raise SemgpError(f"--unit takes COLUMN=UNIT, as in mass=kg, not {text!r}")
+    return name, unit

@@ -1,0 +1,15 @@
+"""A saved model as a fitted estimator."""
+
+import os
+
+from semgp.estimators.classifier import SymbolicClassifier
+from semgp.estimators.regressor import SymbolicRegressor
+from semgp.models.file import load_model
+
+
+def load(path: str | os.PathLike[str]) -> SymbolicRegressor | SymbolicClassifier:
+    """Read a model.json. No code in the file is run. The search's settings are not kept."""
+    model = load_model(path)
+    estimator = SymbolicRegressor() if model.task == "regression" else SymbolicClassifier()
+    estimator._adopt(model)
+    return estimator

@@ -1,0 +1,90 @@
+"""`SymbolicRegressor`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from semgp.estimators import inputs
+from semgp.estimators.base import SymbolicEstimator
+from semgp.estimators.searches import Progress
+from semgp.formula import Formula
+from semgp.programs.primitives import Primitive
+
+
+class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
+    """Finds a short formula for a number.
+
+    Parameters
+    ----------
+    method : a method's name, or a `Method`.
+    functions : names such as "add" and "sin", or your own primitives.
+    population_size, generations, max_size : None leaves each to the method.
+    max_time : seconds for the fit, in place of the method's default budget.
+    n_jobs : threads; -1 for every core.
+    random_state : without `max_time`, a seed fixes the result on any number of threads.
+    loss : "squared", "absolute", "huber" or your own.
+    starting_formulas : formulas, or their text, for the search to start from.
+    units, target_unit : physical units to respect, as in `{"mass": "kg"}` and "m/s^2".
+    warm_start : make each `fit` go on from the last one.
+    checkpoint : a file from which the same fit resumes after being killed.
+
+    Attributes
+    ----------
+    formula_ : the chosen `Formula`, in your column names and units.
+    front_ : a DataFrame of formulas that trade error against size; see `select`.
+    history_ : a DataFrame with one row per generation.
+    notes_ : what was decided about the columns, such as which were left out.
+    interrupted_ : whether Ctrl-C cut the search short.
+    """
+
+    def __init__(
+        self,
+        method: Any = "auto",
+        *,
+        functions: Sequence[str | Primitive] | None = None,
+        population_size: int | None = None,
+        generations: int | None = None,
+        max_size: int | None = None,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        loss: Any = "squared",
+        starting_formulas: Sequence[str | Formula] | None = None,
+        units: Mapping[str, str] | None = None,
+        target_unit: str | None = None,
+        warm_start: bool = False,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.method = method
+        self.functions = functions
+        self.population_size = population_size
+        self.generations = generations
+        self.max_size = max_size
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.loss = loss
+        self.starting_formulas = starting_formulas
+        self.units = units
+        self.target_unit = target_unit
+        self.warm_start = warm_start
+        self.checkpoint = checkpoint
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, on_progress: Progress | None = None
+    ) -> Self:
+        """`on_progress` is called with the share of the budget used and a line of text."""
+        started = perf_counter()
+        values, target = inputs.read_target(y)
+        sample = inputs.read_sample(X, inputs.target_numbers(values, target), target, sample_weight)
+        settings = {"loss": self.loss, "target_unit": self.target_unit}
+        self._fit(sample, "regression", started, on_progress, **settings)
+        return self._warn_if_interrupted()
+
+    def predict(self, X: Any) -> np.ndarray:
+        """In float64. A row on which the formula is undefined gets NaN, with a warning."""
+        return self._outputs(X)[0]
