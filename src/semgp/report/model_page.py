@@ -1,17 +1,41 @@
 """The report on a fitted model."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
 from semgp.export.mathml import to_mathml
-from semgp.models.model import Model
+from semgp.formula import Formula
+from semgp.frames import Frame
+from semgp.models.exporting import export_model
+from semgp.models.model import Candidate, Front, Model
+from semgp.models.rounding import enough_digits
+from semgp.models.scoring import Ranking, regression_scores
+from semgp.models.writing import replacing
+from semgp.programs.expression import Expression
+from semgp.programs.printing import to_text
+from semgp.report import plots
+from semgp.report.baseline import linear_baseline
+from semgp.report.effects import effect_of
+from semgp.report.estimates import TITLES, Estimate, estimates_of
+from semgp.report.pages import page_style, render, svg_of
+from semgp.report.rows import encode_target, frame_for, model_of, outcome_of, some_of
+
+_MOST_TYPESET_NODES = 400
+_MOST_EFFECTS = 9
+# Past this many formulas times rows, only the chosen formula gets held-out scores.
+_MOST_FRONT_SCORING = 5_000_000
 
 
 def write_report(
     path: str | PathLike[str],
-    model: Model,
+    model: Any,
     training: tuple[Any, Any],
     held_out: tuple[Any, Any] | None = None,
     *,
@@ -20,9 +44,134 @@ def write_report(
 ) -> None:
     """Write one HTML file that works offline, replacing any at `path` atomically.
 
-    `training` and `held_out` are (X, y) pairs: X is anything `as_frame` takes, and y holds
-    numbers, or labels from `model.classes`. `command` is the shell line that repeats the fit,
-    and `notes` say what was decided for the user.
+    `model` is a fitted estimator or its `model_`. `training` and `held_out` are (X, y) pairs.
+    `command` is the shell line that repeats the fit, and `notes` say what was decided for the user.
     """
-    formula = to_mathml(model.fronts[0].best.expression)
-    Path(path).write_text(f'<!doctype html><meta charset="utf-8">{formula}', "utf-8")
+    model = model_of(model)
+    seen = frame_for(model, training[0])
+    scored, y = (frame_for(model, held_out[0]), held_out[1]) if held_out else (seen, training[1])
+    outcome, targets = outcome_of(model, scored, y), encode_target(model, training[1], seen.rows)
+    baseline, baseline_name = linear_baseline(model, seen, targets, scored, outcome.truth)
+    ours, theirs = estimates_of(model, outcome), estimates_of(model, baseline)
+    sample = seen.take(some_of(seen.rows, 1000))
+    formulas = list(_front_entries(model, sample, (scored, outcome.truth) if held_out else None))
+    with page_style():
+        figures = {
+            "front": _front_figure(model),
+            "checks": [_figure(plot, model, scored, y) for plot in _CHECKS[model.task]],
+            "effects": _effect_figures(model, seen),
+        }
+    front = model.fronts[0]
+    page = render(
+        "model.html",
+        model=model,
+        positive=model.classes[front.positive] if len(model.classes) == 2 else None,
+        formulas=formulas,
+        exact=export_model(model, "text"),
+        rows={"training": seen.rows, "scored": scored.rows, "undefined": (~outcome.defined).sum()},
+        is_held_out=held_out is not None,
+        scores={name: (_shown(ours[name]), _shown(theirs[name])) for name in ours},
+        baseline=baseline_name,
+        figures=figures,
+        most_effects=_MOST_EFFECTS,
+        unused=[name for name in model.columns if name not in _used_columns(model)],
+        command=command,
+        notes=notes,
+    )
+    with replacing(Path(path)) as file:
+        file.write(page.encode(errors="backslashreplace"))
+
+
+_CHECKS: dict[str, list[Callable[..., Any]]] = {
+    "regression": [plots.plot_fit, plots.plot_residuals],
+    "classification": [plots.plot_roc, plots.plot_precision_recall, plots.plot_confusion],
+}
+
+
+def _used_columns(model: Model) -> list[str]:
+    return list(dict.fromkeys(feature.column for feature in model.features))
+
+
+def _number(value: float) -> str:
+    return "undefined" if math.isnan(value) else f"{value:#.4g}".removesuffix(".")
+
+
+def _shown(estimate: Estimate) -> tuple[str, str]:
+    interval = f"{_number(estimate.low)} to {_number(estimate.high)}"
+    return _number(estimate.value), interval if estimate.low <= estimate.high else ""
+
+
+def _front_entries(
+    model: Model, sample: Frame, held_out: tuple[Frame, np.ndarray] | None
+) -> Iterator[dict[str, Any]]:
+    count = sum(len(front.candidates) for front in model.fronts)
+    is_affordable = held_out is not None and count * held_out[0].rows <= _MOST_FRONT_SCORING
+    for front in model.fronts:
+        for place, candidate in enumerate(front.candidates):
+            scores, undefined = {"training": candidate.scores}, 0
+            if held_out and (is_affordable or place == front.chosen):
+                frame, truth = held_out
+                output = Formula(candidate.expression).evaluate(frame)
+                scores["held-out"] = _scores(model, front, candidate, output, truth)
+                undefined = int((~np.isfinite(output)).sum())
+            digits = enough_digits(candidate.expression, sample)
+            yield {
+                "label": model.classes[front.positive] if model.classes else None,
+                "undefined": undefined,
+                "is_chosen": place == front.chosen,
+                "size": len(candidate.expression),
+                "maths": _typeset(candidate.expression, digits),
+                "threshold": to_text((candidate.threshold,), digits),
+                "names": [TITLES.get(name, name) for name in candidate.scores],
+                "scores": {
+                    rows: [_number(values.get(name, math.nan)) for name in candidate.scores]
+                    for rows, values in scores.items()
+                },
+            }
+
+
+def _scores(
+    model: Model, front: Front, candidate: Candidate, output: np.ndarray, truth: np.ndarray
+) -> dict[str, float]:
+    if not model.classes:
+        defined = np.isfinite(output)
+        return regression_scores(output[defined], truth[defined]) if defined.any() else {}
+    is_positive = truth == front.positive
+    has_both = is_positive.any() and not is_positive.all()
+    return Ranking(output, is_positive).scores(candidate.threshold) if has_both else {}
+
+
+def _typeset(expression: Expression, digits: int | None) -> Markup:
+    if len(expression) > _MOST_TYPESET_NODES:
+        return Markup("<code>{}</code>").format(to_text(expression, digits))
+    return Markup(to_mathml(expression, digits))
+
+
+def _new_axes(width: float = 3.4, height: float = 2.9) -> Any:
+    # Margins in inches, since an automatic layout would draw every figure twice.
+    box = 0.85 / width, 0.75 / height, 1 - 1.0 / width, 1 - 0.95 / height
+    return Figure((width, height)).add_axes(box)
+
+
+def _figure(plot: Callable[..., Any], *arguments: Any) -> Markup:
+    return svg_of(plot(*arguments, _new_axes()).figure)
+
+
+def _front_figure(model: Model) -> Markup:
+    ax, row = plots.plot_front(model, _new_axes(5, 3.6)), 0
+    for dots in (each for each in ax.collections if each.get_gid()):
+        count = len(dots.get_offsets())  # type: ignore[arg-type]
+        dots.set_urls([f"#formula-{row + place}" for place in range(count)])
+        row += count
+    return svg_of(ax.figure)  # type: ignore[arg-type]
+
+
+def _effect_figures(model: Model, frame: Frame) -> list[Markup]:
+    frame = frame.take(some_of(frame.rows, 20_000))
+    effects = [effect_of(model, frame, column) for column in _used_columns(model)]
+    effects = sorted(effects, key=lambda effect: -effect.strength)[:_MOST_EFFECTS]
+    axes = [plots.draw_effect(model, effect, _new_axes(height=2.5)) for effect in effects]
+    limits = np.array([ax.get_ylim() for ax in axes])
+    for ax in axes:  # One scale, so that a weak effect looks weak.
+        ax.set_ylim(limits.min(), limits.max())
+    return [svg_of(ax.figure) for ax in axes]  # type: ignore[arg-type]

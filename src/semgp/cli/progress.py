@@ -1,0 +1,35 @@
+"""Progress: a bar in a terminal; in a log, a line every few seconds."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from semgp.cli.messages import say
+from semgp.programs.syntax import visible
+
+_SECONDS_BETWEEN_LINES = 5
+
+
+@contextmanager
+def show_progress(doing: str) -> Iterator[Callable[[float, str], None]]:
+    """A function to call with the share that is done and a line of text."""
+    console = Console(stderr=True)
+    detail = TextColumn("{task.description}", markup=False)
+    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), detail
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task, next_line_at = bar.add_task("", total=1.0), 0.0
+
+        def on_progress(share: float, text: str) -> None:
+            nonlocal next_line_at
+            if console.is_terminal:
+                bar.update(task, completed=share, description=visible(text))
+            elif monotonic() >= next_line_at:
+                next_line_at = monotonic() + _SECONDS_BETWEEN_LINES
+                say(f"{doing}, {share:.0%} done: {text}")
+
+        yield on_progress

@@ -1,0 +1,57 @@
+"""The linear model that a formula has to beat."""
+
+import warnings
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from semgp.frames import Frame
+from semgp.frames.choosing import choose_features
+from semgp.models.model import Model
+from semgp.report.rows import Outcome, some_of
+
+# It is fitted on a sample of a larger table, to keep the report quick.
+_MOST_CELLS = 1_000_000
+
+
+def linear_baseline(
+    model: Model, training: Frame, y: np.ndarray, scored: Frame, truth: np.ndarray
+) -> tuple[Outcome, str]:
+    """Its outcome on `scored`, and a phrase that describes it."""
+    features = choose_features(training).features
+    most = max(1000, _MOST_CELLS // len(features))
+    groups = (
+        [np.flatnonzero(y == each) for each in np.unique(y)]
+        if model.classes
+        else [np.arange(len(y))]
+    )
+    most = len(y) if len(y) <= most else max(1, most // len(groups))
+    rows = np.concatenate([group[some_of(len(group), most)] for group in groups])
+    X = training.take(rows).matrix(features).astype(float)
+    centres = X.mean(axis=0)
+    units = np.ptp(X, axis=0) + (np.ptp(X, axis=0) == 0)  # so that no square overflows
+    spreads = ((X - centres) / units).std(axis=0)
+    units *= spreads + (spreads == 0)
+    linear = LogisticRegression(class_weight="balanced") if model.classes else LinearRegression()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        linear.fit((X - centres) / units, y[rows])
+    outputs = np.tile(np.reshape(linear.intercept_, (-1, 1)), scored.rows)
+    for feature, centre, unit, weights in zip(
+        features, centres, units, np.atleast_2d(linear.coef_).T, strict=True
+    ):
+        # A gap that training never had counts as the mean.
+        outputs += np.outer(weights, np.nan_to_num((scored.read(feature) - centre) / unit))
+    name = "logistic regression with balanced class weights" if model.classes else "least squares"
+    name += f", on all {len(features):,} usable features"
+    name += f" of {len(rows):,} sampled rows" if len(rows) < len(y) else ""
+    if not model.classes:
+        return Outcome(truth, [outputs[0]], outputs[0]), name
+    if len(outputs) == 1:
+        outputs = np.vstack([-outputs, outputs])
+    by_class = np.zeros((len(model.classes), scored.rows))
+    by_class[linear.classes_] = log_softmax(outputs, axis=0)
+    ordered = [by_class[front.positive] for front in model.fronts]
+    return Outcome(truth, ordered, linear.classes_[outputs.argmax(axis=0)]), name

@@ -1,0 +1,77 @@
+"""Partial dependence: the mean prediction when one column is set and the others stay as found."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from semgp.errors import unknown
+from semgp.frames import Frame
+from semgp.frames.cells import level_text
+from semgp.models.model import Model
+from semgp.models.predicting import Predictor
+from semgp.programs.expression import Feature
+from semgp.report.rows import some_of
+
+_ROWS, _STOPS, _MOST_CATEGORIES = 200, 40, 12
+
+
+class Effect(NamedTuple):
+    column: str
+    stops: Any  # numbers or dates in rising order, or a list of categories
+    # (stops, curves): the prediction, or the probability of each front's class.
+    means: np.ndarray
+
+    @property
+    def strength(self) -> float:
+        known = self.means[np.isfinite(self.means).all(axis=1)]
+        return float(np.ptp(known, axis=0).max()) if len(known) else 0.0
+
+
+def effect_of(model: Model, frame: Frame, column: str) -> Effect:
+    if column not in model.columns:
+        raise unknown("column", column, model.columns)
+    stops, examples = _stops(model, frame, column)
+    sample = some_of(frame.rows, _ROWS)
+    others, own = frame.take(np.tile(sample, len(stops))), frame.take(examples.repeat(len(sample)))
+
+    def cells_at(place: int) -> Any:
+        name = frame.columns[place]
+        return (own if name == column else others).cells(name)
+
+    predictor = Predictor(model)
+    outputs, _ = predictor.outputs(Frame(others.rows, frame.columns, cells_at))
+    values = outputs[0][:, None]
+    if model.classes:
+        values = predictor.probabilities(outputs)[:, [front.positive for front in model.fronts]]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # A stop may be undefined on every row.
+        means = np.nanmean(values.reshape(len(stops), len(sample), values.shape[1]), axis=1)
+    return Effect(column, stops, means)
+
+
+def _stops(model: Model, frame: Frame, column: str) -> tuple[Any, np.ndarray]:
+    """The values to set, and a row that holds each."""
+    used = [feature for feature in model.features if feature.column == column]
+    kinds = {feature.kind for feature in used}
+    if kinds == {"missing"}:
+        is_gap, rows = np.unique(frame.read(used[0]), return_index=True)
+        return ["(gap)" if each else "(no gap)" for each in is_gap], rows
+    if column in model.levels or "equals" in kinds:
+        categories = frame.categories(column)
+        codes, rows, counts = np.unique(categories.codes, return_index=True, return_counts=True)
+        names = ["(gap)" if code < 0 else level_text(categories.values[code]) for code in codes]
+        in_formula = {feature.level for feature in used}
+        order = sorted(range(len(codes)), key=lambda at: (names[at] not in in_formula, -counts[at]))
+        shown = sorted(order[:_MOST_CATEGORIES], key=names.__getitem__)
+        return [names[at] for at in shown], rows[shown]
+    values = frame.read(Feature(column, "days" if "days" in kinds else "number"))
+    known = np.flatnonzero(np.isfinite(values))
+    known = known[some_of(len(known), 10_000)]
+    if len(known):
+        known = known[np.argsort(values[known])]
+        known = known[(np.linspace(0.01, 0.99, _STOPS) * len(known)).astype(int)]
+    stops, first = np.unique(values[known], return_index=True)
+    if "days" in kinds and frame.cells(column).dtype.kind != "m":
+        stops = (stops * 86400).astype("datetime64[s]")
+    return stops, known[first]
