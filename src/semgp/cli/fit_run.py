@@ -1,30 +1,21 @@
 """The search of `semgp fit`, and the files it leaves."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from time import monotonic
 from typing import Any
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from semgp.cli.fit_data import Job
 from semgp.cli.fit_folder import Folder
 from semgp.cli.fit_summary import print_summary, scored_front
 from semgp.cli.messages import say
+from semgp.cli.progress import show_progress
 from semgp.errors import SemgpError
 from semgp.estimators import SymbolicClassifier, SymbolicRegressor
 from semgp.estimators.base import SymbolicEstimator
 from semgp.estimators.checkpoints import UnusableCheckpoint
-from semgp.estimators.searches import Progress as OnProgress
 from semgp.models.file import save_model
 from semgp.models.writing import replacing
-from semgp.programs.syntax import visible
 from semgp.tables.spreadsheet_text import safe_formula, safe_label
-
-_SECONDS_BETWEEN_LINES = 5
 
 
 def build_estimator(task: str, settings: dict[str, Any]) -> SymbolicEstimator:
@@ -77,29 +68,7 @@ def run_fit(
 
 
 def _search(estimator: SymbolicEstimator, job: Job) -> None:
-    with _progress() as on_progress, warnings.catch_warnings():
+    with show_progress("Searching") as on_progress, warnings.catch_warnings():
         # Its notes and its interruption are told in the command's own words.
         warnings.filterwarnings("ignore", category=UserWarning, module=__name__)
         estimator.fit(*job.training, on_progress=on_progress)
-
-
-@contextmanager
-def _progress() -> Iterator[OnProgress]:
-    """A bar in a terminal; in a log, a line every few seconds."""
-    console = Console(stderr=True)
-    best = TextColumn("{task.description}", markup=False)
-    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), best
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task, next_line_at = bar.add_task("", total=1.0), 0.0
-
-        def on_progress(share: float, text: str) -> None:
-            nonlocal next_line_at
-            if console.is_terminal:
-                bar.update(task, completed=share, description=visible(text))
-            elif monotonic() >= next_line_at:
-                next_line_at = monotonic() + _SECONDS_BETWEEN_LINES
-                say(f"Searching, {share:.0%} done: {text}")
-
-        yield on_progress

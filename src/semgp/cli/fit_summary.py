@@ -1,6 +1,5 @@
 """What `semgp fit` prints: the front with held-out scores, and the chosen formula."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -15,20 +14,14 @@ from semgp.frames import Frame, as_frame
 from semgp.models.model import Front, Model
 from semgp.models.predicting import Predictor
 from semgp.models.rounding import enough_digits
-from semgp.models.scoring import Ranking, regression_scores
+from semgp.models.scoring import held_out_scores
 from semgp.models.selecting import front_rows
 from semgp.programs.expression import Expression
-from semgp.programs.primitives import PDIV, PDIV1, PLOG
-from semgp.programs.printing import number_text, to_text
+from semgp.programs.printing import meanings, number_text, to_text
 from semgp.programs.syntax import column_text, visible
 
 _MOST_ROWS, _FORMULA_WIDTH = 20, 60
 _HEADINGS = {"rmse": "RMSE", "mae": "MAE", "r2": "R2", "auc": "AUC"}
-_PROTECTED = {
-    PDIV: "pdiv(a, b) is a / b, or a where b is 0.",
-    PDIV1: "pdiv1(a, b) is a / b, or 1 where b is 0.",
-    PLOG: "plog(a) is log(abs(a)), or 0 where a is 0.",
-}
 
 
 def scored_front(model: Model, held_out: Rows | None) -> pd.DataFrame:
@@ -43,17 +36,12 @@ def scored_front(model: Model, held_out: Rows | None) -> pd.DataFrame:
 
 
 def _scores(model: Model, front: Front, frame: Frame, y: np.ndarray) -> list[dict[str, Any]]:
-    is_positive = y == model.classes[front.positive] if model.classes else None
+    truth = y == model.classes[front.positive] if model.classes else y
     rows = []
     for candidate in front.candidates:
         output = Formula(candidate.expression).evaluate(frame)
-        defined = np.isfinite(output)
-        scores: dict[str, Any] = dict.fromkeys(candidate.scores, math.nan)
-        if is_positive is None and defined.any():
-            scores = regression_scores(output[defined], y[defined])
-        elif is_positive is not None and 0 < is_positive.sum() < len(y):
-            scores = Ranking(output, is_positive).scores(candidate.threshold)
-        rows.append(scores | {"undefined_rows": int((~defined).sum())})
+        undefined = int((~np.isfinite(output)).sum())
+        rows.append(held_out_scores(candidate, output, truth) | {"undefined_rows": undefined})
     return rows
 
 
@@ -71,9 +59,8 @@ def print_summary(model: Model, front: pd.DataFrame, job: Job) -> None:
     print("\n* Chosen, on the training rows alone:")
     for line in _rule(model, [texts[row] for row in chosen]):
         print(f"  {visible(line)}")
-    for primitive, meaning in _PROTECTED.items():
-        if any(primitive in expressions[row] for row in shown):
-            print(meaning)
+    for meaning in meanings(expressions[row] for row in shown):
+        print(meaning)
     if job.held_out is not None:
         _print_held_out(model, job.held_out)
     print(flush=True)

@@ -159,7 +159,14 @@ def _from_pandas(table: Any, columns: Sequence[str] | None) -> Frame:
     labels = table.columns.tolist()
     named = labels != list(range(len(labels)))
     names = tuple(map(str, labels)) if named else _names(columns, len(labels))
-    return Frame(len(table), names, lambda place: as_cells(table[labels[place]]), named=named)
+    series: dict[int, Any] = {}  # looking one up costs more than reading a thousand rows
+
+    def cells_at(place: int) -> Any:
+        if place not in series:
+            series[place] = table[labels[place]]
+        return as_cells(series[place])
+
+    return Frame(len(table), names, cells_at, named=named)
 
 
 def _from_mapping(table: Mapping[Any, Any]) -> Frame:

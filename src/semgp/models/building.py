@@ -48,25 +48,26 @@ def build_front(
     is_regression = training.task == "regression"
     prevalence = 0.5 if is_regression else float(np.average(training.y, weights=training.weights))
 
-    def score(expression: Expression, points: int) -> Candidate:
+    def score(expression: Expression, points: int, has_scale: bool) -> Candidate:
         output = evaluate_columns([expression], training.features, training.X, training.threads)[0]
         if is_regression:
             return Candidate(expression, regression_scores(output, training.y, training.weights))
         ranking = Ranking(output, training.y == 1, training.weights)
-        calibration = calibrate(ranking, prevalence, tame=trade_off == "rates")
+        calibration = calibrate(ranking, prevalence, tame=not has_scale)
         # Calling a row positive once it is likelier than the average row to be so gives the
         # best mean of sensitivity and specificity, however rare the class.
-        threshold = output_at(calibration, prevalence) if trade_off == "size" else 0.0
+        threshold = output_at(calibration, prevalence) if has_scale else 0.0
         curve = (ranking.point(threshold), *(ranking.curve(points) if points else ()))
         return Candidate(expression, ranking.scores(threshold), threshold, calibration, curve)
 
-    others = _OTHER_POINTS if trade_off == "size" else 0  # each of those is a point itself
+    by_size = trade_off == "size"
+    others = _OTHER_POINTS if by_size else 0  # on a front of rates, each formula is a point
     candidates: Sequence[Candidate] = _Lazy(
         len(expressions),
-        lambda row: score(expressions[row], _CHOSEN_POINTS if row == chosen else others),
+        lambda row: score(expressions[row], _CHOSEN_POINTS if row == chosen else others, by_size),
     )
     if vote:
-        ballot = score(_vote(candidates, chosen), _CHOSEN_POINTS)
+        ballot = score(_vote(candidates, chosen), _CHOSEN_POINTS, has_scale=True)
         candidates, chosen = (*candidates, replace(ballot, is_vote=True)), len(candidates)
     elif not training.is_scored_lazily:
         candidates = tuple(candidates)

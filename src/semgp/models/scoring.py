@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from semgp.models.model import OperatingPoint
+from semgp.models.model import Candidate, OperatingPoint
 
 
 def regression_scores(
@@ -24,6 +24,18 @@ def regression_scores(
     is_constant = not variance or y.min() == y.max()
     r2 = float(squared == 0) if is_constant else 1 - squared / variance
     return {"rmse": math.sqrt(squared) * unit, "mae": absolute * unit, "r2": r2}
+
+
+def held_out_scores(
+    candidate: Candidate, output: np.ndarray, truth: np.ndarray
+) -> dict[str, float]:
+    """`truth` holds numbers, scored where the output is defined, or True for each positive row."""
+    defined = np.isfinite(output)
+    if truth.dtype != bool and defined.any():
+        return regression_scores(output[defined], truth[defined])
+    if truth.dtype == bool and truth.any() and not truth.all():
+        return Ranking(output, truth).scores(candidate.threshold)
+    return dict.fromkeys(candidate.scores, math.nan)
 
 
 class Outputs:

@@ -79,15 +79,15 @@ def _find_start(rows: list[list[str]], lines: list[int]) -> tuple[int, bool]:
     numeric = {at for at in values if 2 * values[at] > known[at]}
     best, best_filled = None, 0
     for place, cells in enumerate(rows[:_MOST_TITLES]):
-        filled = sum(map(bool, cells))
+        filled = len(cells) if all(cells[1:]) else sum(map(bool, cells))  # an index has no name
         telling = [cells[at] for at in numeric if at < len(cells) and not is_gap(cells[at])]
         if telling and all(map(_is_value, telling)):
             if 2 * filled > len(known):
                 numbered = cells == [str(at) for at in range(len(cells))] and len(cells) > 2
                 return (place, numbered) if best is None else (best, True)
         elif 2 * filled > len(known):
-            if best is not None and not numeric:
-                break  # among rows that are all text, only its place marks the header
+            if best is not None and not telling:
+                break  # with no numbers to go by, only its place marks the header
             # Of two like rows that touch, the second is read as data and refused, never skipped.
             if (
                 filled > best_filled

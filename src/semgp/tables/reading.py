@@ -19,7 +19,7 @@ from semgp.tables.header import find_table, full_rows
 from semgp.tables.layout import Grid, Kind, Layout, Row
 from semgp.tables.notation import GAPS, clean, find_decimal_mark
 
-CHUNK_CELLS = 400_000
+CHUNK_CELLS = 100_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -75,7 +75,7 @@ class TableFile:
         chunks = list(self.chunks(kinds, dict.fromkeys(texts, GAPS - {""})))
         if not chunks:
             raise SemgpError(f"{self.path}: there are no rows below the header")
-        columns = {name: _joined([chunk.pop(name) for chunk in chunks]) for name in kinds}
+        columns = {name: _joined([chunk[name] for chunk in chunks]) for name in kinds}
         table = pd.DataFrame(columns, copy=False)
         for name in texts - ignored:
             table[name] = table[name].astype("category")

@@ -18,7 +18,8 @@ def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> Iterator[Row]
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names)
         for name in book.sheet_names if sheet is None else [sheet]:
-            if rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+            cells = book.get_sheet_by_name(name, load_merged_cells=False)
+            if rows := cells.to_python(skip_empty_area=False):
                 if sheet is None and len(book.sheet_names) > 1:
                     notes.append(f"read the sheet {name!r}; --sheet picks another")
                 return enumerate((list(map(level_text, row)) for row in rows), 1)

@@ -1,0 +1,101 @@
+import pickle
+import signal
+
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+from semgp import SemgpError, SymbolicClassifier, SymbolicRegressor
+from semgp.estimators import checkpoints
+
+
+class Killed(BaseException):
+    pass
+
+
+def after(share, act):
+    """A progress callback that acts once, when this share of the fit is done."""
+    pending = [act]
+
+    def on_progress(done, text):
+        if done >= share and pending:
+            pending.pop()()
+
+    return on_progress
+
+
+def kill():
+    raise Killed
+
+
+def press_ctrl_c():
+    signal.raise_signal(signal.SIGINT)
+
+
+@pytest.fixture(params=["auto", "nsga2"])
+def method(request):
+    return request.param
+
+
+@pytest.fixture(params=["number", "three classes"])
+def job(request, table, noise, method):
+    settings = {"method": method, "generations": 8, "random_state": 3}
+    if request.param == "number":
+        return SymbolicRegressor(**settings), table.a / table.b + noise / 9
+    return SymbolicClassifier(**settings), table.assign(a=table.a + noise).idxmax(axis=1)
+
+
+def test_a_killed_fit_resumes_to_the_unbroken_result(job, table, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints.Checkpoint, "is_due", True)
+    model, y = job
+    unbroken, shares = [], []
+    front = clone(model).fit(table, y, on_progress=lambda done, _: unbroken.append(done)).front_
+    model.set_params(checkpoint=tmp_path / "state")
+    with pytest.raises(Killed):
+        model.fit(table, y, on_progress=after(0.5, kill))
+    with pytest.raises(SemgpError, match="other data or settings"):
+        model.fit(table + 1, y)
+    with pytest.raises(SemgpError, match="other data or settings"):
+        clone(model).set_params(random_state=4).fit(table, y)
+    model.fit(table, y, on_progress=lambda done, _: shares.append(done))
+    pd.testing.assert_frame_equal(model.front_, front, check_exact=True)
+    assert len(shares) < len(unbroken)
+    assert not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_keeps_the_best_so_far_and_can_be_resumed(job, table, tmp_path):
+    model, y = job
+    front = clone(model).fit(table, y).front_
+    model.set_params(checkpoint=tmp_path / "state")
+    with pytest.warns(UserWarning, match="interrupted"):
+        model.fit(table, y, on_progress=after(0.5, press_ctrl_c))
+    assert model.interrupted_ and model.score(table, y) > 0.5
+    assert not model.fit(table, y).interrupted_
+    pd.testing.assert_frame_equal(model.front_, front, check_exact=True)
+
+
+def test_an_unusable_checkpoint_is_found_before_the_search(table, tmp_path):
+    (tmp_path / "notes.txt").write_text("not a checkpoint")
+    with pytest.raises(SemgpError, match="not a readable checkpoint"):
+        SymbolicRegressor(checkpoint=tmp_path / "notes.txt").fit(table, table.a)
+    with pytest.raises(FileNotFoundError):
+        SymbolicRegressor(checkpoint=tmp_path / "absent" / "state").fit(table, table.a)
+    assert (tmp_path / "notes.txt").read_text() == "not a checkpoint"
+
+
+def test_a_warm_start_goes_on_where_the_last_fit_ended(table, noise):
+    y = table.a / table.b + noise / 9
+    model = SymbolicRegressor("nsga2", generations=4, random_state=0, warm_start=True).fit(table, y)
+    model = pickle.loads(pickle.dumps(model)).fit(table, y)
+    whole = SymbolicRegressor("nsga2", generations=8, random_state=0).fit(table, y)
+    pd.testing.assert_frame_equal(model.front_, whole.front_, check_exact=True)
+
+
+def test_a_warm_start_on_new_rows_begins_from_the_last_front(table, noise, method):
+    y = table.a * table.b / (table.c + table.a) + noise / 99
+    model = SymbolicRegressor(method, generations=20, random_state=0).fit(table[:150], y[:150])
+    before = model.score(table[150:], y[150:])
+    model.set_params(warm_start=True, generations=1).fit(table[150:], y[150:])
+    assert model.front_["r2"].max() >= before - 1e-4
+    with pytest.raises(SemgpError, match="columns and classes of the last fit"):
+        model.fit(table[["a", "b"]], y)
