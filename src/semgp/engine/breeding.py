@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from semgp.evaluation.population import copy_member, copy_scores, program_of, put_program
-from semgp.kernels.compile import inner, kernel
+from semgp.kernels.compile import apart, inner, kernel
 from semgp.kernels.plugins import Bound, blame, invoke
 from semgp.kernels.random import random_unit, seed_stream
 from semgp.kernels.structs import Ints, Struct
@@ -47,7 +47,7 @@ def _choose(run: Any, operator: Any, mate: int) -> int:
     return member
 
 
-@inner
+@apart
 def _breed(run: Any, breeder: Any, slot: int) -> None:
     """Put two children in `slot` and the next."""
     members = run.population
@@ -64,7 +64,7 @@ def _breed(run: Any, breeder: Any, slot: int) -> None:
         put_program(members, slot + place, child)
 
 
-@inner
+@apart
 def _score(run: Any, breeder: Any, first: int, last: int) -> None:
     members, fresh, count = run.population, np.empty(last - first, np.int64), 0
     for slot in range(first, last):

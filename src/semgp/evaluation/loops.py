@@ -94,7 +94,8 @@ def value_loop(primitive: Primitive, element: type) -> int:
 def _finite_differences(value: Inner, arity: int) -> Callable[..., Any]:
     def slopes(arguments: Any) -> Any:
         a, b, c = (arguments + arguments)[:3]
-        r = arguments[arity]
+        a, b, c = np.float64(a), np.float64(b), np.float64(c)
+        r = value(*(a, b, c)[:arity])
         da, db, dc = 1e-7 * (abs(a) + 1e-3), 1e-7 * (abs(b) + 1e-3), 1e-7 * (abs(c) + 1e-3)
         return (
             (value(*(a + da, b, c)[:arity]) - r) / da,
@@ -106,8 +107,8 @@ def _finite_differences(value: Inner, arity: int) -> Callable[..., Any]:
 
 
 @cache
-def adjoint_loop(primitive: Primitive) -> int:
-    """The address of `(a, b, c, result, gradient, count, gradient_b, gradient_c)`, in float64.
+def adjoint_loop(primitive: Primitive, element: type) -> int:
+    """The address of `(a, b, c, result, gradient, count, gradient_b, gradient_c)`.
 
     One step of reverse-mode differentiation: `gradient` comes in as the result's and goes out
     as the first argument's.
@@ -125,10 +126,10 @@ def adjoint_loop(primitive: Primitive) -> int:
     def loop(
         first: int, second: int, third: int, result: int, to: int, count: int, to_b: int, to_c: int
     ) -> None:
-        a, b = pointer(first, np.float64), pointer(second, np.float64)
-        c, r = pointer(third, np.float64), pointer(result, np.float64)
-        gradient = pointer(to, np.float64)
-        gradient_b, gradient_c = pointer(to_b, np.float64), pointer(to_c, np.float64)
+        a, b = pointer(first, element), pointer(second, element)
+        c, r = pointer(third, element), pointer(result, element)
+        gradient = pointer(to, element)
+        gradient_b, gradient_c = pointer(to_b, element), pointer(to_c, element)
         for i in range(count):
             found, outer = slopes((a[i], b[i], c[i])[:arity] + (r[i],)), gradient[i]
             gradient[i] = outer * found[0]
@@ -137,7 +138,7 @@ def adjoint_loop(primitive: Primitive) -> int:
             if arity > 2:
                 gradient_c[i] = outer * found[third_place]
 
-    return _address(specialise(loop, slopes.identity), _ADJOINT, primitive.name)
+    return _address(specialise(loop, slopes.identity, element.__name__), _ADJOINT, primitive.name)
 
 
 @cache

@@ -15,7 +15,7 @@ from semgp.evaluation.loops import (
     fill_loop,
     value_loop,
 )
-from semgp.kernels.compile import inlined, inner
+from semgp.kernels.compile import apart, inlined, inner
 from semgp.kernels.memory import CACHE_LINE, aligned, padded, pointer, start_of
 from semgp.kernels.random import scramble
 from semgp.kernels.structs import IntRows, Ints, Struct
@@ -129,7 +129,7 @@ def _recall(machine: Any, key: int) -> int:
     return start_of(machine.kept) + slot * machine.stride
 
 
-@inner
+@apart
 def execute(machine: Any, program: np.ndarray) -> int:
     """The address of the program's outputs, valid until the next call.
 

@@ -36,6 +36,7 @@ class Bench(Struct):
 
     machine: Machine
     scratch: IntRows  # four vectors of the machine's length
+    extra: int  # a struct of the problem's own, for its operators to open with a `viewer`
 
 
 SCORE = Kind(

@@ -53,6 +53,10 @@ def _announce() -> None:
     )
 
 
+# Linker name -> (kernel, argument types), for kernels that are called without being linked in.
+CALLED_BY_NAME: dict[str, tuple[Any, Any]] = {}
+
+
 class KernelCache(NullCache):
     def __init__(self, identity: str) -> None:
         self._identity = identity
@@ -63,10 +67,12 @@ class KernelCache(NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            stored = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
+            callees, stored = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
             _announce()
             return None
+        for callee, arguments in callees:
+            callee.compile(arguments)
         # Loading needs the runtime only. A full refresh would add a fifth of a second.
         rtsys.initialize(target_context)
         return CompileResult._rebuild(target_context, *stored)
@@ -76,7 +82,9 @@ class KernelCache(NullCache):
             return
         path = self._path(sig, cres.codegen)
         draft = path.with_suffix(f".{uuid.uuid4().hex}")
+        names = (each.name for each in cres.library._final_module.functions)
+        callees = [CALLED_BY_NAME[name] for name in names if name in CALLED_BY_NAME]
         with suppress(OSError):  # without a writable folder, each process compiles for itself
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            draft.write_bytes(dumps(cres._reduce()))
+            draft.write_bytes(dumps((callees, cres._reduce())))
             draft.replace(path)

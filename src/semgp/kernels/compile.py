@@ -1,5 +1,6 @@
 """The decorators through which every kernel is compiled."""
 
+import copy
 import inspect
 import sys
 from collections.abc import Callable
@@ -8,9 +9,11 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
+from llvmlite.binding import add_symbol
+from numba import types
 from numba.core.registry import CPUDispatcher
 
-from semgp.kernels.cache import KernelCache, digest, source_stamp
+from semgp.kernels.cache import CALLED_BY_NAME, KernelCache, digest, source_stamp
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,10 +49,27 @@ class Inner(Kernel):
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self._wrapped(*arguments, **named)
 
+    def get_call_template(self, arguments: Any, named: Any) -> Any:
+        # Numba would compile the function once more for each literal that it is called with.
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), named)
+
     def address(self, signature: Any) -> int:
         self.compile(signature)
         result = self.overloads[signature.args]
         return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+
+class Apart(Inner):
+    """Called by name. Numba would copy it into each caller, and optimise it again every time."""
+
+    def add_overload(self, result: Any) -> None:
+        super().add_overload(result)
+        described, arguments = copy.copy(result.fndesc), tuple(result.signature.args)
+        name = described.mangled_name = f"semgp_{digest(self.identity, str(arguments))}"
+        add_symbol(name, result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+        CALLED_BY_NAME[name] = self, arguments
+        self.targetctx.remove_user_function(result.entry_point)
+        self.targetctx.insert_user_function(result.entry_point, described, ())
 
 
 def is_ours(function: Callable[..., Any]) -> bool:
@@ -91,6 +111,11 @@ def kernel(function: F) -> F:
 def inner(function: F) -> F:
     """For kernels to call."""
     return cast(F, Inner(function, identity_of(function)))
+
+
+def apart(function: F) -> F:
+    """For kernels to call, and too large to gain from being inlined."""
+    return cast(F, Apart(function, identity_of(function)))
 
 
 def inlined(function: F) -> F:

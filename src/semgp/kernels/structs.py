@@ -13,6 +13,7 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
+    intrinsic,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
@@ -70,7 +71,7 @@ def write_field(table: np.ndarray, offset: int, numba_type: Any, value: Any) -> 
         if not (fits and value.flags.c_contiguous):
             raise TypeError(f"expected {numba_type}, not {value.ndim}-D {value.dtype}")
         table[offset : offset + 1 + value.ndim] = (address_of(value), *value.shape)
-    elif isinstance(numba_type, TableType):
+    elif isinstance(numba_type, TableType) or isinstance(value, Struct):
         table[offset] = value.address
     elif numba_type == types.float64:
         table.view(np.float64)[offset] = value
@@ -125,7 +126,7 @@ class Struct:
     def __setattr__(self, name: str, value: Any) -> None:
         offset, numba_type = self._layout[name]
         write_field(self._table, offset, numba_type, value)
-        if not isinstance(numba_type, types.Number):
+        if not isinstance(numba_type, types.Number) or isinstance(value, Struct):
             vars(self)[name] = value
 
     def __getattr__(self, name: str) -> Any:
@@ -134,6 +135,19 @@ class Struct:
             raise AttributeError(f"{type(self).__name__} has no field {name!r}")
         table = self._table.view(np.float64) if numba_type == types.float64 else self._table
         return table.item(offset)
+
+
+def viewer(owner: type[Struct]) -> Any:
+    """An intrinsic that takes the address of such a struct, and gives the struct."""
+
+    @intrinsic
+    def view(typing: Any, address: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.inttoptr(values[0], _WORD.as_pointer())
+
+        return owner._numba_type_(types.int64), emit
+
+    return view
 
 
 register_model(StructType)(TableModel)

@@ -1,17 +1,23 @@
 """The one entrance through which estimators search a table."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from semgp.engine.budget import check_max_time
 from semgp.errors import SemgpError, unknown
 from semgp.evaluation.losses import get_loss
 from semgp.kernels.threads import thread_count
+from semgp.methods.auto.portfolio import auto_search
+from semgp.methods.auto.settings import Auto
+from semgp.methods.auto.task import Limits
 from semgp.methods.catalogue import METHODS
 from semgp.methods.plain_search import method_for, plain_search
 from semgp.methods.request import Found, Request
+from semgp.methods.units import Dimensionless
 from semgp.programs.expression import features_of
+
+
+def _is_auto(request: Request) -> bool:
+    return isinstance(request.method, Auto) or request.method == "auto"
 
 
 def check(request: Request) -> None:
@@ -24,17 +30,19 @@ def check(request: Request) -> None:
     for start in request.starting_points:
         for feature in set(features_of(start)) - set(request.features):
             raise SemgpError(f"a starting formula uses {feature.column!r}, which is no predictor")
-    method_for(_for_now(request))
-
-
-def _for_now(request: Request) -> Request:
-    if request.method != "auto":
-        return request
-    return replace(request, method="nsga2")
+    if request.units or request.target_unit:
+        Dimensionless(request)
+    (Limits if _is_auto(request) else method_for)(request)
 
 
 def search(request: Request) -> Found:
     check(request)
+    if request.units or request.target_unit:
+        return Dimensionless(request).search(_search)
+    return _search(request)
+
+
+def _search(request: Request) -> Found:
     if np.ptp(request.y) == 0:
         return Found([(float(request.y[0]),)], 0, "size")
-    return plain_search(_for_now(request))
+    return auto_search(request) if _is_auto(request) else plain_search(request)

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from semgp.evaluation.population import OUTPUTS, Behaviour, Bench, Population, Scorer
-from semgp.kernels.compile import inlined, inner
+from semgp.kernels.compile import apart, inlined, inner
 from semgp.kernels.plugins import Bound, Kind, blame, invoke
 from semgp.kernels.structs import Ints, Struct
 from semgp.programs.nodes import PROGRAM, arity, index_of, is_constant, measure_depth
@@ -87,7 +87,7 @@ def is_sound(run: Any, program: np.ndarray) -> bool:
     return measure_depth(program, run.scratch) >= 0
 
 
-@inner
+@apart
 def fits(run: Any, maker: Any, program: np.ndarray) -> bool:
     """Whether a new program is within the limits. One that is no program is `maker`'s fault."""
     if len(program) > run.max_size:

@@ -10,9 +10,9 @@ import numpy as np
 from semgp.errors import SemgpError
 from semgp.evaluation.loops import value_loop
 from semgp.evaluation.losses import get_loss, squared
-from semgp.evaluation.machine import vector_length, vector_stride
+from semgp.evaluation.machine import vector_length
 from semgp.evaluation.population import Bench
-from semgp.kernels.memory import aligned
+from semgp.evaluation.tiles import tile_table
 from semgp.kernels.plugins import Operator
 from semgp.problems.base import Problem, vector_bench
 from semgp.problems.table_scoring import score_errors, score_rates, table_outputs
@@ -50,32 +50,20 @@ class TableProblem(Problem):
         self.count = vector_length(self.cases, self.element)
         self._order = np.random.default_rng(0).permutation(rows) if rows > self.cases else None
 
-    def _rows_of(self, tile: int) -> Any:
-        span = slice(tile * self.cases, (tile + 1) * self.cases)
-        return span if self._order is None else np.sort(self._order[span])
-
     @cached_property
-    def _tiles(self) -> np.ndarray:
-        """(tiles, columns + 2, rows): the features, then the target and the weight."""
-        shape = -(-len(self.y) // self.cases), self.X.shape[1] + 2
-        tiles = aligned((*shape, vector_stride(self.count, self.element)), self.element)
-        for place, tile in enumerate(tiles):
-            rows = self._rows_of(place)
-            used = len(self.y[rows])
-            tile[:-2, :used], tile[-2, :used] = self.X[rows].T, self.y[rows]
-            tile[-1, :used] = self.weights[rows]
-            # Padding repeats a real row, with no weight, so it cannot make a program undefined.
-            tile[:-1, used:], tile[-1, used:] = tile[:-1, :1], 0
-        return tiles
+    def tiles(self) -> np.ndarray:
+        return tile_table(self.X, self.y, self.weights, self.cases, self.element, self._order)
 
     def bench(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Bench:
         return vector_bench(primitives, self.element, self.count, longest, memory)
 
+    # Both use `replace`, since calling an operator would insist on its default's number type.
+    def behaviour(self) -> Operator:
+        return replace(table_outputs, options={"tiles": self.tiles})
+
     def _with(self, scorer: Operator, **more: Any) -> tuple[Operator, Operator]:
-        tiles = self._tiles
-        # Not by calling the operators, which would insist on their defaults' number type.
-        options = {**scorer.options, "tiles": tiles, "cases": self.cases, **more}
-        return replace(scorer, options=options), replace(table_outputs, options={"tiles": tiles})
+        options = {**scorer.options, "tiles": self.tiles, "cases": self.cases, **more}
+        return replace(scorer, options=options), self.behaviour()
 
 
 class RegressionProblem(TableProblem):
@@ -104,7 +92,7 @@ class RegressionProblem(TableProblem):
         )
         self.loss, self.scaled, self.solved_below = get_loss(loss), scaled, solved_below
         self.weights = self.weights if summed else self.weights / self.weights.sum()
-        self.targets = self.y[self._rows_of(0)].astype(np.float32)
+        self.targets = self.tiles[0, -2, : self.cases].astype(np.float32)
 
     def operators(self) -> tuple[Operator, Operator]:
         fits = 0 if not self.scaled else 1 if self.loss is squared else 4

@@ -6,7 +6,7 @@ be positive are. `x/x` becomes 1, so the result may be defined in more places.
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from semgp.programs.expression import Expression, Feature, fold
@@ -153,6 +153,24 @@ class Algebra:
         inverse = tuple((atom, -exponent) for atom, exponent in shared)
         rest = self.add(*(self._from_factors(p + inverse, c) for p, c in total.terms))
         return self.multiply(self._from_factors(shared, 1.0), rest) if shared else total
+
+    def rebalanced(self, total: Sum) -> Iterator[Sum]:
+        """Each way to move a product between a bracket and the term that holds it."""
+        for place, (product, coefficient) in enumerate(total.terms):
+            others = Sum(total.terms[:place] + total.terms[place + 1 :])
+            for bracket, exponent in product:
+                if not isinstance(bracket, Sum):
+                    continue
+                rest = self._from_factors((f for f in product if f[0] != bracket), coefficient)
+                parts = [each for each, _ in bracket.terms if each]
+                parts += [(factor,) for each in parts if len(each) > 1 for factor in each]
+                for part in dict.fromkeys(parts):
+                    if exponent.is_integer() or all(self.is_positive(atom) for atom, _ in part):
+                        inverse = tuple((atom, -each) for atom, each in part)
+                        inside = (self._from_factors(p + inverse, c) for p, c in bracket.terms)
+                        outside = self._from_factors(((a, e * exponent) for a, e in part), 1.0)
+                        moved = self.multiply(outside, self.power(self.add(*inside), exponent))
+                        yield self.add(others, self.multiply(rest, moved))
 
     def apply(self, primitive: Primitive, *arguments: Sum) -> Sum:
         name, a, b = primitive.name, arguments[0], arguments[-1]

@@ -14,17 +14,23 @@ def simplify(
     positive: Collection[Feature] = (),
     order: Iterable[Feature] = (),
     functions: Collection[Primitive] | None = None,
+    thorough: bool = False,
 ) -> Expression:
     """An equal expression, given that the `positive` features are. Terms follow `order`.
 
     Whole powers are written as products if `functions` is given and has no power in it.
+    `thorough` also tries moving factors into and out of brackets.
     """
     algebra, writer = Algebra(positive, order), _Writer(functions)
     try:
         total = algebra.read(expression)
         spread = algebra.distribute(total)
         forms = dict.fromkeys((total, spread, algebra.gather(total), algebra.gather(spread)))
-        shortest = min(map(writer.sum, forms), key=len)
+        total = min(forms, key=writer.length)
+        while thorough:
+            shorter = min((total, *algebra.rebalanced(total)), key=writer.length)
+            thorough, total = shorter is not total, shorter
+        shortest = writer.sum(total)
     except (ArithmeticError, ValueError, RecursionError):  # a constant part is undefined
         return expression
     finite = all(math.isfinite(node) for node in shortest if isinstance(node, float))
@@ -41,6 +47,9 @@ class _Writer:
 
     def _may_use(self, primitive: Primitive) -> bool:
         return self._functions is None or primitive in self._functions
+
+    def length(self, total: Sum) -> int:
+        return len(self.sum(total))
 
     def sum(self, total: Sum) -> Expression:
         if not total.terms:
@@ -62,7 +71,7 @@ class _Writer:
             return base
         if exponent == 2 and self._may_use(SQUARE):
             return (*base, SQUARE)
-        if self._may_use(POW) or not (2 * exponent).is_integer():
+        if self._may_use(POW) or exponent < 0 or not (2 * exponent).is_integer():
             return (*base, exponent, POW)
         parts = [base] * int(exponent) + [(*base, SQRT)] * (not exponent.is_integer())
         return _chain(parts, MUL)
@@ -78,11 +87,19 @@ class _Writer:
             if clean.pi_power:
                 pi = self._power((math.pi,), abs(clean.pi_power))
                 (above if clean.pi_power > 0 else below).append(pi)
+        roots: dict[bool, list[Expression]] = {True: [], False: []}
         for atom, exponent in product:
-            base = self._atom(atom)
-            root = abs(exponent) == 0.5 and self._may_use(SQRT)
-            factor = (*base, SQRT) if root else self._power(base, abs(exponent))
-            (above if exponent > 0 else below).append(factor)
+            if abs(exponent) == 0.5 and self._may_use(SQRT):
+                roots[exponent > 0].append(self._atom(atom))
+            elif exponent > 0 or not self._may_use(DIV):
+                above.append(self._power(self._atom(atom), exponent))
+            else:
+                below.append(self._power(self._atom(atom), -exponent))
+        if roots[True]:
+            divisor = (*_chain(roots[False], MUL), DIV) if roots[False] else ()
+            above.append((*_chain(roots[True], MUL), *divisor, SQRT))
+        elif roots[False]:
+            below.append((*_chain(roots[False], MUL), SQRT))
         negated = size == 1 and bool(above) and coefficient < 0
         if size != 1 or not above:
             above.insert(0, (math.copysign(size, coefficient),))

@@ -1,0 +1,76 @@
+"""Reverse-mode derivatives of a program's outputs with respect to its constants."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from semgp.evaluation.loops import NO_SCALAR, adjoint_loop, call_adjoint, call_fill, call_value
+from semgp.evaluation.machine import Machine
+from semgp.kernels.compile import apart, inner
+from semgp.kernels.memory import aligned, start_of
+from semgp.kernels.structs import IntRows, Ints, Struct
+from semgp.programs.nodes import arity, constant, index_of, is_constant
+from semgp.programs.primitives import Primitive
+
+
+class Tape(Struct):
+    adjoints: Ints
+    vectors: IntRows  # two per node
+    # Per node: the address of its outputs, of its gradient, its subtree's start, and how many
+    # constants come before it.
+    values: Ints
+    gradients: Ints
+    starts: Ints
+    constants: Ints
+
+
+def build_tape(
+    machine: Machine, primitives: Sequence[Primitive], element: type, longest: int
+) -> Tape:
+    names = "values", "gradients", "starts", "constants"
+    return Tape(
+        adjoints=np.array([adjoint_loop(each, element) for each in primitives], np.int64),
+        vectors=aligned((2 * longest, machine.stride // 8), np.int64),
+        **{name: np.zeros(longest + 1, np.int64) for name in names},
+    )
+
+
+@inner
+def _arguments(program: np.ndarray, starts: np.ndarray, place: int) -> tuple[int, int, int]:
+    """The roots of a function's arguments; the last stands in for those it does not have."""
+    children, last = arity(program[place]), place - 1
+    before = starts[last] - 1 if children > 1 else last
+    if children == 3:
+        return starts[before] - 1, before, last
+    return before, last, last
+
+
+@apart
+def differentiate(machine: Any, tape: Any, program: np.ndarray, scale: float) -> int:
+    """Returns the outputs' address. `tape.gradients` then has, for each constant's place, the
+    address of the derivative of `scale` times the outputs."""
+    values, gradients, starts = tape.values, tape.gradients, tape.starts
+    base, stride, count = start_of(tape.vectors), machine.stride, machine.count
+    for place in range(len(program)):
+        node = program[place]
+        values[place], gradients[place] = base + 2 * place * stride, base + (2 * place + 1) * stride
+        starts[place], tape.constants[place + 1] = place, tape.constants[place] + is_constant(node)
+        if is_constant(node):
+            call_fill(machine.fill, (values[place], node, count))
+        elif arity(node) == 0:
+            values[place] = machine.columns + index_of(node) * stride
+        else:
+            a, b, c = _arguments(program, starts, place)
+            starts[place] = starts[a]
+            operands = values[place], values[a], values[b], values[c], count, NO_SCALAR
+            call_value(machine.loops[index_of(node)], operands)
+    call_fill(machine.fill, (gradients[len(program) - 1], constant(scale), count))
+    for place in range(len(program) - 1, 0, -1):
+        if arity(program[place]) and tape.constants[place] > tape.constants[starts[place]]:
+            a, b, c = _arguments(program, starts, place)
+            inputs = values[a], values[b], values[c], values[place]
+            outputs = gradients[place], count, gradients[b], gradients[c]
+            call_adjoint(tape.adjoints[index_of(program[place])], inputs + outputs)
+            gradients[a] = gradients[place]
+    return values[len(program) - 1]

@@ -1,0 +1,1 @@
+"""The default search: evolved sums of terms, and a hunt for exact laws beside it."""

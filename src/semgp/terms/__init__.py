@@ -1,0 +1,1 @@
+"""Sums of evolved terms with fitted weights: the problem and the operators behind `auto`."""

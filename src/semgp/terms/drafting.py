@@ -1,0 +1,145 @@
+"""Drawing a new term from a grammar."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from semgp.kernels.compile import apart, inner
+from semgp.kernels.memory import copy_bytes, start_of
+from semgp.kernels.random import random_index, random_unit
+from semgp.programs.nodes import arity, constant, is_constant, subtree_start
+from semgp.terms.grammar import COMMANDS, NODE, RULE
+from semgp.terms.sums import PLUS, SPARE, TIMES, row_of, standardise, term_of
+
+_OPEN, _CLOSE, _IT, _INSIDE, _TWIN, _TERM, _MIX, _GIFT, _PART, _X, _LOGS, _INVERSE = range(12)
+_KNOT, _LIFT, _GAIN, _UNIT, _MATCH, _POWER = range(12, len(COMMANDS))
+
+
+@inner
+def _any_subtree(run: Any, program: np.ndarray, wrapper: int) -> tuple[int, int]:
+    """The (start, end) of a subtree that is not a bare constant; often the whole."""
+    last = len(program) - (program[-1] == wrapper)
+    root = last - 1 if random_unit(run) < 0.25 else random_index(run, last)
+    while is_constant(program[root]) and root < last - 1:
+        root += 1
+    return subtree_start(program, root), root + 1
+
+
+@inner
+def _suited_constant(run: Any, total: Any, command: int, draft: np.ndarray) -> float:
+    """NaN if the last subtree is constant or undefined."""
+    jitter = math.exp(3 * random_unit(run) - 1.5)
+    signed = jitter if random_unit(run) < 0.5 else -jitter
+    if command == _POWER:
+        return 0.7 * signed
+    start, centred = subtree_start(draft, len(draft) - 1), row_of(total.vectors, SPARE)
+    mean, spread = standardise(total, draft[start:], centred)
+    if spread == 0:
+        return np.nan
+    if command == _KNOT:
+        return mean + centred[random_index(run, total.rows)]
+    if command == _UNIT:
+        return signed / (abs(mean + centred[random_index(run, total.rows)]) + 0.01 * spread)
+    if command == _GAIN:
+        return 0.7 * signed / spread
+    if command == _LIFT:
+        lowest = np.float32(0)
+        for i in range(total.rows):
+            lowest = centred[i] if centred[i] < lowest else lowest
+        return 0.5 * jitter * jitter * spread - mean - lowest
+    before = standardise(total, draft[subtree_start(draft, start - 1) : start], centred)[1]
+    return 0.4 * signed * before / spread if before else np.nan
+
+
+@apart
+def draft_term(run: Any, total: Any, gifts: np.ndarray, spans: np.ndarray) -> int:
+    """Write a term into `drafter.draft` and return its length, or 0 if this draw failed.
+
+    `spans` locates the parents' terms within `gifts`.
+    """
+    drafter, free = total.drafter, total.count - total.fixed
+    draft, pending, words = drafter.draft, drafter.pending, drafter.words
+    source, start, end = draft[:0], 0, 0
+    size, waiting, what, value = 0, 0, RULE, 0
+    while True:
+        piece, node = draft[:0], 0
+        if what == RULE:
+            recipe, drawn = drafter.rules[value], random_unit(run)
+            while drafter.odds[recipe] < drawn and recipe + 1 < drafter.rules[value + 1]:
+                recipe += 1
+            for word in range(drafter.recipes[recipe + 1] - 1, drafter.recipes[recipe] - 1, -1):
+                if waiting == len(pending):
+                    return 0
+                pending[waiting] = word
+                waiting += 1
+        elif what == NODE:
+            node = value
+        elif what == _X:
+            node = drafter.variables[random_index(run, len(drafter.variables))]
+        elif what >= _KNOT:
+            number = np.float32(_suited_constant(run, total, what, draft[:size]))
+            if not 0 < abs(number) < np.inf:
+                return 0
+            node = constant(number)
+        elif what == _OPEN or what == _TERM or what == _MIX:
+            if free < 1 + (what == _MIX):
+                return 0
+            chosen = total.fixed + random_index(run, free)
+            piece = term_of(total, chosen)
+            if what == _OPEN:
+                source = piece
+                start, end = _any_subtree(run, source, drafter.wrapper)
+                piece = source[:start]
+            elif what == _MIX:
+                other = (
+                    total.fixed + (chosen - total.fixed + 1 + random_index(run, free - 1)) % free
+                )
+                length = total.lengths[other]
+                if size + len(piece) + length + 3 > len(draft):
+                    return 0
+                copy_bytes(start_of(draft[size:]), start_of(total.terms[other]), 8 * length)
+                weight = total.beta[other] / total.spreads[other]
+                draft[size + length] = constant(weight * total.spreads[chosen] / total.beta[chosen])
+                draft[size + length + 1], node = TIMES, PLUS
+                size += length + 2
+        elif what == _CLOSE:
+            piece = source[end:]
+        elif what == _IT or what == _TWIN or what == _INSIDE:
+            piece = source[start:end]
+        elif what == _GIFT or what == _PART:
+            if len(spans) == 0:
+                return 0
+            chosen = random_index(run, len(spans))
+            piece = gifts[spans[chosen, 0] : spans[chosen, 1]]
+        elif what == _LOGS:
+            if not 0 < 4 * len(drafter.logs) < len(draft) - size:
+                return 0
+            for place, column in enumerate(drafter.logs):
+                draft[size], draft[size + 1] = column, constant(2 * random_unit(run) - 1)
+                draft[size + 2], draft[size + 3] = TIMES, PLUS
+                size += 4 if place else 3
+        elif what == _INVERSE and size + 2 <= len(draft):
+            first = subtree_start(draft, size - 1)
+            copy_bytes(start_of(draft[first + 1 :]), start_of(draft[first:]), 8 * (size - first))
+            draft[first], node, size = constant(1.0), drafter.divide, size + 1
+        else:
+            return 0
+        if what == _INSIDE or what == _PART:
+            first, last = _any_subtree(run, piece, piece[-1] if len(piece) > 1 else 0)
+            piece = piece[first:last]
+        if size + len(piece) + (node != 0) > len(draft):
+            return 0
+        copy_bytes(start_of(draft[size:]), start_of(piece), 8 * len(piece))
+        for place in range(size, size + len(piece) if what == _TWIN else 0):
+            if arity(draft[place]) == 0 and not is_constant(draft[place]):
+                if random_unit(run) < 0.6:
+                    draft[place] = drafter.variables[random_index(run, len(drafter.variables))]
+        size += len(piece)
+        if node != 0:
+            draft[size] = node
+            size += 1
+        if waiting == 0:
+            return size
+        waiting -= 1
+        what, value = words[pending[waiting], 0], words[pending[waiting], 1]

@@ -1,0 +1,286 @@
+"""A sum of terms opened up for editing, with each term's outputs at hand.
+
+As a program it is `intercept, term, weight, *, +, term, weight, *, +` and so on. Here its
+outputs are standardised columns, and column 0 is all ones.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from semgp.evaluation.derivatives import Tape
+from semgp.evaluation.least_squares import Criterion, dot, invert_in_place, multiply
+from semgp.evaluation.machine import Machine, execute
+from semgp.kernels.compile import apart, inlined, inner, summing
+from semgp.kernels.memory import copy_bytes, pointer, start_of
+from semgp.kernels.plugins import invoke
+from semgp.kernels.structs import DoubleRows, Doubles, IntRows, Ints, SingleRows, Struct, viewer
+from semgp.programs.nodes import arity, constant, index_of, subtree_start, symbol, value_of
+from semgp.terms.grammar import Drafter
+
+# Every term search lists these two primitives first.
+PLUS, TIMES = symbol(0, 2), symbol(1, 2)
+JOINT_NODES = 3  # a term's weight, its * and its +
+OUTPUTS, WEIGHTS, PULLS, SPARE, OTHER = range(5)
+
+
+class Sum(Struct):
+    machine: Machine
+    tape: Tape
+    drafter: Drafter
+    criterion: Criterion
+    targets: int  # addresses
+    priors: int
+    rows: int  # the priors add up to this
+    newton_steps: int  # 1 where the criterion is quadratic
+    sharpness: float  # nats per unit of log deviance; 0 if the deviance is twice the nats already
+    floor: float  # a deviance this small is rounding error
+    ridge: float
+    node_cost: float  # in nats
+    surcharges: Doubles  # per function: how many nodes it counts as, beyond its own
+    fixed: int  # the leading columns, the ones among them, that are never changed
+    max_terms: int
+    reach: float  # how far past its outputs' range a term may go on the box; 0 skips the check
+    box: DoubleRows
+    grid: SingleRows
+    ranges: DoubleRows
+
+    count: int
+    terms: IntRows
+    lengths: Ints
+    prices: Doubles
+    means: Doubles
+    spreads: Doubles
+    beta: Doubles
+    columns: SingleRows
+    weighted: SingleRows
+    vectors: SingleRows
+    inverse: DoubleRows  # of the weighted Gram matrix, ridge included
+    steps: DoubleRows  # scratch
+    deviance: float
+    shrinkage: float  # the ridge, in the deviance's unit
+
+
+open_sum = viewer(Sum)
+
+
+@inlined
+def row_of(rows: np.ndarray, place: int) -> Any:
+    return pointer(start_of(rows) + 4 * place * rows.shape[1], np.float32)
+
+
+@inlined
+def term_of(total: Any, place: int) -> np.ndarray:
+    return total.terms[place][: total.lengths[place]]
+
+
+@inner
+def size_of(total: Any) -> int:
+    size = 1
+    for place in range(1, total.count):
+        size += total.lengths[place] + JOINT_NODES
+    return size
+
+
+@inner
+def price_of(total: Any, program: np.ndarray) -> float:
+    """In nats, with the nodes that join it to the sum."""
+    nodes = float(len(program) + JOINT_NODES)
+    for node in program:
+        nodes += total.surcharges[index_of(node)] if arity(node) else 0.0
+    return total.node_cost * nodes
+
+
+@inner
+def nats(total: Any, deviance: float) -> float:
+    if total.sharpness == 0:
+        return deviance / 2
+    return total.sharpness * math.log((deviance if deviance > 0 else 0.0) + total.floor)
+
+
+@summing
+def add_scaled(out: Any, values: Any, factor: float, count: int) -> None:
+    scale = np.float32(factor)
+    for i in range(count):
+        out[i] += scale * values[i]
+
+
+@summing
+def centre_into(out: Any, values: Any, mean: float, scale: float, priors: Any, count: int) -> float:
+    """Write (values - mean) * scale, and return its weighted sum of squares."""
+    shift, factor, squares = np.float32(mean), np.float32(scale), np.float32(0)
+    for i in range(count):
+        out[i] = (values[i] - shift) * factor
+        squares += out[i] * out[i] * priors[i]
+    return squares
+
+
+@apart
+def standardise(total: Any, program: np.ndarray, out: Any) -> tuple[float, float]:
+    """Write a term's centred outputs; return their mean and deviation, 0 if it is of no use."""
+    values, count = pointer(execute(total.machine, program), np.float32), total.machine.count
+    priors = pointer(total.priors, np.float32)
+    mean = np.float64(np.float32(dot(values, priors, count) / total.rows))
+    spread = math.sqrt(centre_into(out, values, mean, 1.0, priors, count) / total.rows)
+    return mean, spread if 1e-4 * abs(mean) + 1e-15 < spread < 1e15 else 0.0
+
+
+@apart
+def put_term(total: Any, place: int, program: np.ndarray) -> bool:
+    """Set a term and its column. False if it is constant or undefined; the column is then junk."""
+    copy_bytes(start_of(total.terms[place]), start_of(program), 8 * len(program))
+    total.lengths[place], spare = len(program), row_of(total.vectors, SPARE)
+    total.prices[place] = price_of(total, program)
+    total.means[place], total.spreads[place] = standardise(total, program, spare)
+    scale, priors = 1 / total.spreads[place], pointer(total.priors, np.float32)
+    centre_into(row_of(total.columns, place), spare, 0.0, scale, priors, total.machine.count)
+    return total.spreads[place] > 0
+
+
+@apart
+def drop_term(total: Any, place: int) -> None:
+    total.count -= 1
+    last = total.count
+    copy_bytes(start_of(total.terms[place]), start_of(total.terms[last]), 8 * total.lengths[last])
+    width = 4 * total.machine.count
+    copy_bytes(start_of(total.columns[place]), start_of(total.columns[last]), width)
+    total.lengths[place], total.beta[place] = total.lengths[last], total.beta[last]
+    total.prices[place] = total.prices[last]
+    total.means[place], total.spreads[place] = total.means[last], total.spreads[last]
+
+
+@inner
+def find_terms(program: np.ndarray, spans: np.ndarray) -> int:
+    """Write each term's (start, end), the last term first, and return how many there are."""
+    end, count = len(program), 0
+    while end > JOINT_NODES and count < len(spans):
+        spans[count, 1] = end - JOINT_NODES
+        end = spans[count, 0] = subtree_start(program, end - JOINT_NODES - 1)
+        count += 1
+    return count
+
+
+@apart
+def read_sum(total: Any, program: np.ndarray) -> bool:
+    """Open a program. Terms that are constant or undefined are left out, and make this False."""
+    spans = total.drafter.spans
+    total.count, total.beta[0], whole = 1, value_of(program[0]), True
+    for term in range(find_terms(program, spans) - 1, -1, -1):
+        place, end = total.count, spans[term, 1]
+        if place <= total.max_terms and put_term(total, place, program[spans[term, 0] : end]):
+            total.beta[place] = value_of(program[end]) * total.spreads[place]
+            total.beta[0] += value_of(program[end]) * total.means[place]
+            total.count += 1
+        else:
+            whole = False
+    return whole
+
+
+@inner
+def write_sum(total: Any) -> np.ndarray:
+    program, end, intercept = np.empty(size_of(total), np.int64), 1, total.beta[0]
+    for place in range(1, total.count):
+        length, weight = total.lengths[place], total.beta[place] / total.spreads[place]
+        copy_bytes(start_of(program) + 8 * end, start_of(total.terms[place]), 8 * length)
+        end += length + JOINT_NODES
+        program[end - 3], program[end - 2], program[end - 1] = constant(weight), TIMES, PLUS
+        intercept -= weight * total.means[place]
+    program[0] = constant(intercept)
+    return program
+
+
+@inner
+def weigh(total: Any, outputs: int) -> float:
+    weights, pulls = start_of(total.vectors[WEIGHTS]), start_of(total.vectors[PULLS])
+    rows = outputs, total.targets, total.priors, weights, pulls
+    return invoke(total.criterion, *rows, total.machine.count)
+
+
+@apart
+def assess(total: Any) -> float:
+    """Compute the outputs, weights and pulls; return the deviance with the ridge's share."""
+    outputs, count, squares = row_of(total.vectors, OUTPUTS), total.machine.count, 0.0
+    for i in range(count):
+        outputs[i] = total.beta[0]
+    for place in range(1, total.count):
+        add_scaled(outputs, row_of(total.columns, place), total.beta[place], count)
+        squares += total.beta[place] * total.beta[place]
+    total.deviance = weigh(total, start_of(total.vectors[OUTPUTS]))
+    penalised = total.deviance + total.shrinkage * squares
+    return penalised if penalised < np.inf else np.inf
+
+
+@inner
+def set_shrinkage(total: Any) -> None:
+    """A normal prior on the weights. In regression it fades with the error, so laws stay exact."""
+    total.shrinkage = total.ridge * (total.deviance / total.rows if total.sharpness else 1.0)
+
+
+@apart
+def solve(total: Any, size: int, damping: float) -> None:
+    """Invert the Gram matrix of `size` columns, and leave the Newton step in `steps[0]`.
+
+    Columns past the terms are derivatives, and get the damping in place of the ridge.
+    """
+    count, inverse, slopes = total.machine.count, total.inverse, total.steps[1]
+    for a in range(size):
+        column, weighted = row_of(total.columns, a), row_of(total.weighted, a)
+        multiply(weighted, column, row_of(total.vectors, WEIGHTS), count)
+        for b in range(a + 1):
+            inverse[a, b] = inverse[b, a] = dot(weighted, row_of(total.columns, b), count)
+        ridge = total.shrinkage if 0 < a < total.count else 0.0
+        inverse[a, a] = inverse[a, a] * (1 + (1e-6 if a < total.count else damping)) + ridge + 1e-30
+        slopes[a] = dot(column, row_of(total.vectors, PULLS), count)
+        slopes[a] -= ridge * total.beta[a] if ridge else 0.0
+    invert_in_place(inverse, size)
+    for a in range(size):
+        step = 0.0
+        for b in range(size):
+            step += inverse[a, b] * slopes[b]
+        total.steps[0, a] = step
+
+
+@apart
+def refit(total: Any) -> float:
+    """Fit the weights from where they are; return the deviance with the ridge's share."""
+    best = assess(total)
+    for _ in range(total.newton_steps):
+        solve(total, total.count, 0.0)
+        move, found = 1.0, np.inf
+        for attempt in range(6):  # halve a step that overshoots, and at last take it back
+            for place in range(total.count):
+                total.beta[place] += move * total.steps[0, place]
+            found = assess(total)
+            if found <= best * (1 + 1e-5):
+                break
+            move = -abs(move) * (0.5 if attempt < 4 else 1.0)
+        gain, best = nats(total, best) - nats(total, found), found
+        if not gain > 0.3:
+            break
+    return best
+
+
+@inner
+def left_out_deviance(total: Any) -> float:
+    """The deviance with each row predicted by weights fitted without it (one Newton step)."""
+    count, vectors = total.machine.count, total.vectors
+    leverage, partial = row_of(vectors, SPARE), row_of(vectors, OTHER)
+    for i in range(count):
+        leverage[i] = 0
+    for a in range(total.count):
+        for i in range(count):
+            partial[i] = 0
+        for b in range(a + 1):
+            factor = total.inverse[a, b] * (1 if a == b else 2)
+            add_scaled(partial, row_of(total.columns, b), factor, count)
+        column = row_of(total.columns, a)
+        for i in range(count):
+            leverage[i] += partial[i] * column[i]
+    outputs, weights = row_of(vectors, OUTPUTS), row_of(vectors, WEIGHTS)
+    pulls = row_of(vectors, PULLS)
+    for i in range(count):
+        rest = np.float32(1) - weights[i] * leverage[i]
+        rest = rest if rest > np.float32(1e-3) else np.float32(1e-3)
+        partial[i] = outputs[i] - abs(leverage[i]) * pulls[i] / rest
+    return weigh(total, start_of(vectors[OTHER]))
