@@ -2,7 +2,7 @@
 
 from semgp.export.recipe import Label, Recipe
 from semgp.programs.expression import expand
-from semgp.programs.printing import to_text
+from semgp.programs.printing import meanings, to_text
 from semgp.programs.syntax import column_text, quote
 
 
@@ -11,15 +11,15 @@ def to_plain_text(recipe: Recipe, digits: int | None = None) -> str:
     target = column_text(recipe.target)
     labels = [_label(label) for label in recipe.labels]
     if not labels:
-        return f"{target} = {formulas[0]}\n"
-    if recipe.has_threshold:
+        lines = [f"{target} = {formulas[0]}"]
+    elif recipe.has_threshold:
         threshold = to_text((recipe.threshold,), digits)
         lines = [f"score = {formulas[0]}"]
         lines.append(f"{target} = {labels[1]} if score >= {threshold}, otherwise {labels[0]}")
     else:
         lines = [f"score({label}) = {text}" for label, text in zip(labels, formulas, strict=True)]
         lines.append(f"{target} = the class with the highest score")
-    return "\n".join([*lines, ""])
+    return "\n".join([*lines, *meanings(recipe.scores), ""])
 
 
 def _label(label: Label) -> str:

@@ -9,7 +9,7 @@ from semgp.export.writer import Code
 from semgp.programs.expression import Expression, Feature, expand, fold
 from semgp.programs.primitives import ADD, DIV, MUL, NEG, POW, SQUARE, SUB, Primitive
 from semgp.programs.printing import for_display, number_text
-from semgp.programs.syntax import Binding, visible
+from semgp.programs.syntax import SYMBOLS, Binding, visible
 
 
 @dataclass(frozen=True)
@@ -33,21 +33,7 @@ class Typesetter:
         self.notation, self.symbols, self.digits = notation, notation.symbols, digits
 
     def formula(self, expression: Expression) -> str:
-        return "".join(self.terms(expression))
-
-    def terms(self, expression: Expression) -> list[str]:
-        """The outermost sum's terms with their signs, so that a page can wrap between them."""
-        nodes = for_display(expand(expression), self.digits)
-
-        def call(primitive: Primitive, *arguments: list[Code]) -> list[Code]:
-            if primitive not in (ADD, SUB):
-                return [self._call(primitive, *map(_joined, arguments))]
-            left, right = arguments[0], _joined(arguments[1])
-            sign = self.symbols["+" if primitive is ADD else "-"]
-            left.append(Code(sign + self._operand(right, Binding.PRODUCT)))
-            return left
-
-        return [code.text for code in fold(nodes, lambda node: [self._leaf(node)], call)]
+        return fold(for_display(expand(expression), self.digits), self._leaf, self._call).text
 
     def word(self, text: str) -> str:
         is_letter = len(text) == 1 and text.isascii() and text.isalpha()
@@ -105,6 +91,9 @@ class Typesetter:
         notation, texts = self.notation, [argument.text for argument in arguments]
         if notation.key in primitive.forms:
             return Code(primitive.forms[notation.key].format(*texts))
+        if primitive in (ADD, SUB):
+            right = self._operand(arguments[1], Binding.PRODUCT)
+            return Code(texts[0] + self.symbols[SYMBOLS[primitive]] + right, Binding.SUM)
         if primitive is DIV:
             return Code(notation.fraction.format(*texts), Binding.POWER)
         if primitive in (POW, SQUARE):
@@ -119,7 +108,3 @@ class Typesetter:
             right = self._operand(arguments[1], Binding.PRODUCT)
             return Code(left + self.symbols["*"] + right, Binding.PRODUCT)
         return Code(self._function(primitive.name, *texts))
-
-
-def _joined(terms: list[Code]) -> Code:
-    return terms[0] if len(terms) == 1 else Code("".join(each.text for each in terms), Binding.SUM)

@@ -24,6 +24,7 @@ class Primitive:
     # Format name -> template over {0} and {1}, enclosed so that it can stand anywhere. Without
     # one, a primitive prints as its operator or as `name(arguments)`. "sql" serves each dialect
     # that has no form of its own, and must give NULL outside the domain rather than abort.
+    # "meaning" explains a name that is not ordinary maths.
     forms: Mapping[str, str] = field(default_factory=dict)
     # The same function as an expression in built-in primitives, over features named "0", "1".
     expansion: tuple[Any, ...] | None = None
@@ -198,6 +199,7 @@ PDIV = _define(  # 2019: the numerator when the denominator is zero
     "pdiv",
     lambda a, b: a if b == 0 else a / b,
     lambda a, b, r: (1.0 if b == 0 else 1.0 / b, 0.0 if b == 0 else -r / b),
+    meaning="pdiv(a, b) is a / b, or a where b is 0.",
     python="({0} if {1} == 0 else {0} / {1})",
     c="({1} == 0 ? {0} : {0} / {1})",
     sql="({0} / CASE WHEN {1} = 0 THEN 1 ELSE {1} END)",
@@ -208,6 +210,7 @@ PDIV1 = _define(  # 2013: one when the denominator is zero
     "pdiv1",
     lambda a, b: 1.0 if b == 0 else a / b,
     lambda a, b, r: (0.0 if b == 0 else 1.0 / b, 0.0 if b == 0 else -r / b),
+    meaning="pdiv1(a, b) is a / b, or 1 where b is 0.",
     python="(1.0 if {1} == 0 else {0} / {1})",
     c="({1} == 0 ? 1.0 : {0} / {1})",
     sql="CASE WHEN {1} = 0 THEN 1.0 ELSE {0} / {1} END",
@@ -218,6 +221,7 @@ PLOG = _define(  # 2013: the log of the absolute value, and zero at zero
     "plog",
     lambda a: 0.0 if a == 0 else math.log(abs(a)),
     lambda a, r: (0.0 if a == 0 else 1.0 / a,),
+    meaning="plog(a) is log(abs(a)), or 0 where a is 0.",
     python="(0.0 if {0} == 0 else math.log(abs({0})))",
     c="({0} == 0 ? 0.0 : log(fabs({0})))",
     sql="CASE WHEN {0} = 0 THEN 0.0 ELSE ln(abs({0})) END",

@@ -1,6 +1,7 @@
 """An expression as ordinary maths that `parse` reads back."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -42,6 +43,14 @@ def for_display(expression: Expression, digits: int | None) -> Expression:
         elif node.fill is not None and node.kind == "number":
             nodes[place] = node._replace(fill=_rounded(node.fill, digits))
     return tuple(nodes)
+
+
+def meanings(expressions: Iterable[Expression]) -> list[str]:
+    """A sentence for each function in these formulas that is not ordinary maths."""
+    used = dict.fromkeys(
+        node for each in expressions for node in each if isinstance(node, Primitive)
+    )
+    return [primitive.forms["meaning"] for primitive in used if "meaning" in primitive.forms]
 
 
 def number_text(value: float) -> str:

@@ -21,30 +21,24 @@ def linear_baseline(
 ) -> tuple[Outcome, str]:
     """Its outcome on `scored`, and a phrase that describes it."""
     features = choose_features(training).features
-    most = max(1000, _MOST_CELLS // len(features))
-    groups = (
-        [np.flatnonzero(y == each) for each in np.unique(y)]
-        if model.classes
-        else [np.arange(len(y))]
-    )
-    most = len(y) if len(y) <= most else max(1, most // len(groups))
-    rows = np.concatenate([group[some_of(len(group), most)] for group in groups])
+    rows, weights = _sample(model, y, max(1000, _MOST_CELLS // len(features)))
     X = training.take(rows).matrix(features).astype(float)
     centres = X.mean(axis=0)
     units = np.ptp(X, axis=0) + (np.ptp(X, axis=0) == 0)  # so that no square overflows
     spreads = ((X - centres) / units).std(axis=0)
     units *= spreads + (spreads == 0)
-    linear = LogisticRegression(class_weight="balanced") if model.classes else LinearRegression()
+    linear = LogisticRegression() if model.classes else LinearRegression()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        linear.fit((X - centres) / units, y[rows])
+        linear.fit((X - centres) / units, y[rows], weights)
     outputs = np.tile(np.reshape(linear.intercept_, (-1, 1)), scored.rows)
-    for feature, centre, unit, weights in zip(
+    for feature, centre, unit, slopes in zip(
         features, centres, units, np.atleast_2d(linear.coef_).T, strict=True
     ):
         # A gap that training never had counts as the mean.
-        outputs += np.outer(weights, np.nan_to_num((scored.read(feature) - centre) / unit))
-    name = "logistic regression with balanced class weights" if model.classes else "least squares"
+        outputs += np.outer(slopes, np.nan_to_num((scored.read(feature) - centre) / unit))
+    name = "logistic regression" if model.classes else "least squares"
+    name += " with balanced class weights" if len(model.classes) == 2 else ""
     name += f", on all {len(features):,} usable features"
     name += f" of {len(rows):,} sampled rows" if len(rows) < len(y) else ""
     if not model.classes:
@@ -55,3 +49,16 @@ def linear_baseline(
     by_class[linear.classes_] = log_softmax(outputs, axis=0)
     ordered = [by_class[front.positive] for front in model.fronts]
     return Outcome(truth, ordered, linear.classes_[outputs.argmax(axis=0)]), name
+
+
+def _sample(model: Model, y: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """Rows of every class, weighted as the formula's own decision weighs the classes."""
+    if not model.classes:
+        return some_of(len(y), most), None
+    groups = [np.flatnonzero(y == each) for each in np.unique(y)]
+    each_most = len(y) if len(y) <= most else max(1, most // len(groups))
+    samples = [group[some_of(len(group), each_most)] for group in groups]
+    sizes = np.array(list(map(len, samples)))
+    totals = 1 if len(model.classes) == 2 else np.array(list(map(len, groups)))
+    weights = np.repeat(totals / sizes, sizes)
+    return np.concatenate(samples), weights / weights.mean()

@@ -68,7 +68,7 @@ def _stops(model: Model, frame: Frame, column: str) -> tuple[Any, np.ndarray]:
     values = frame.read(Feature(column, "days" if "days" in kinds else "number"))
     known = np.flatnonzero(np.isfinite(values))
     known = known[some_of(len(known), 10_000)]
-    if len(known):
+    if len(np.unique(values[known])) > _STOPS:
         known = known[np.argsort(values[known])]
         known = known[(np.linspace(0.01, 0.99, _STOPS) * len(known)).astype(int)]
     stops, first = np.unique(values[known], return_index=True)

@@ -19,7 +19,7 @@ from semgp.models.rounding import enough_digits
 from semgp.models.scoring import Ranking, regression_scores
 from semgp.models.writing import replacing
 from semgp.programs.expression import Expression
-from semgp.programs.printing import to_text
+from semgp.programs.printing import meanings, to_text
 from semgp.report import plots
 from semgp.report.baseline import linear_baseline
 from semgp.report.effects import effect_of
@@ -61,12 +61,13 @@ def write_report(
             "checks": [_figure(plot, model, scored, y) for plot in _CHECKS[model.task]],
             "effects": _effect_figures(model, seen),
         }
-    front = model.fronts[0]
+    front, used = model.fronts[0], set(_used_columns(model))
     page = render(
         "model.html",
         model=model,
         positive=model.classes[front.positive] if len(model.classes) == 2 else None,
         formulas=formulas,
+        meanings=meanings(each.expression for part in model.fronts for each in part.candidates),
         exact=export_model(model, "text"),
         rows={"training": seen.rows, "scored": scored.rows, "undefined": (~outcome.defined).sum()},
         is_held_out=held_out is not None,
@@ -74,7 +75,7 @@ def write_report(
         baseline=baseline_name,
         figures=figures,
         most_effects=_MOST_EFFECTS,
-        unused=[name for name in model.columns if name not in _used_columns(model)],
+        unused=[name for name in model.columns if name not in used],
         command=command,
         notes=notes,
     )

@@ -168,7 +168,10 @@ def _labelled(ax: Axes, x: str, y: str) -> Axes:
 def _name_classes(ax: Axes, model: Model, artists: list[Any]) -> None:
     if len(model.fronts) > 1:
         legend = ax.legend(
-            artists, [_short(label, 16) for label in model.classes], fontsize="small"
+            artists,
+            [_short(label, 16) for label in model.classes],
+            fontsize="x-small",
+            frameon=True,
         )
         for text in legend.get_texts():
             text.set_parse_math(False)

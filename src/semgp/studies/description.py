@@ -47,8 +47,10 @@ def versions() -> dict[str, str]:
 def _plain(value: Any) -> Any:
     if value is None or isinstance(value, str | bool | int):
         return value
-    if isinstance(value, float | np.generic):
-        return str(value)
+    if isinstance(value, np.generic):
+        return _plain(value.item())
+    if isinstance(value, float):
+        return value if np.isfinite(value) else str(value)
     if isinstance(value, np.ndarray):
         return f"array {value.shape} {digest(value.tobytes())}"
     if isinstance(value, Mapping):

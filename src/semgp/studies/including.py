@@ -1,6 +1,5 @@
 """A user's own methods, problems and operators, named in a study file."""
 
-import runpy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,11 @@ from semgp.programs.primitives import Primitive
 
 def with_users_objects(entries: dict[str, Any], path: Path) -> dict[str, Any]:
     """Replace each name of a method, problem or function that the file defines by that object."""
+    # Cached machine code imports its function's module, so that must be one every worker has.
+    defined: dict[str, Any] = {"__name__": "builtins", "__file__": str(path)}
     try:
-        code, defined = path.read_text("utf-8"), runpy.run_path(str(path))
+        code = path.read_text("utf-8-sig")
+        exec(compile(code, path, "exec"), defined)
     except Exception as error:
         raise SemgpError(f"cannot include {path}: {type(error).__name__}: {error}") from error
 

@@ -66,7 +66,8 @@ def _success_table(results: Results, alignment: str) -> Table:
     caption = (
         "Per cent of runs solved, and in brackets the mean generation of success. "
         f"{sum(agreements)} of {len(agreements)} cells agree with the paper; * marks the others "
-        "(Fisher's test at the 1% level)."
+        f"(Fisher's test at the 1% level, on {results.manifest['definition']['runs']} runs a cell "
+        f"against the paper's {_PUBLISHED_RUNS})."
     )
     header = [name for method in results.methods for name in (method, "paper")]
     title = f"Table II, {_ALIGNMENTS[alignment]}"

@@ -48,7 +48,9 @@ def summarise(measure: str, values: np.ndarray) -> Summary:
             low, high = stats.binomtest(int(values.sum()), count).proportion_ci(1 - LEVEL, "wilson")
         else:
             margin = stats.t.ppf(1 - LEVEL / 2, count - 1) * sd / np.sqrt(count)
-            low, high = mean - margin, mean + margin
+            ceiling = 1 if MEASURES[measure].higher_is_better else np.inf  # Those are areas.
+            floor = -np.inf if measure == "best_loss" else 0
+            low, high = np.clip([mean - margin, mean + margin], floor, ceiling)
         return Summary(count, mean, sd, float(np.median(values)), low, high)
 
 

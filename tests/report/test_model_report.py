@@ -1,0 +1,164 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import confusion_matrix, r2_score, roc_auc_score
+
+from semgp import SemgpError, SymbolicClassifier
+from semgp.models.model import Candidate, Front, Model
+from semgp.programs.parsing import parse
+from semgp.report import plots, write_report
+from semgp.report.estimates import estimates_of
+from semgp.report.rows import Outcome
+
+NASTY = "</script><i id=injected>$\\x$ 温度"
+_rng = np.random.default_rng(0)
+X = pd.DataFrame(
+    {
+        "a": _rng.uniform(1, 3, 300),
+        NASTY: _rng.choice(["u", NASTY, None], 300),
+        "day": pd.date_range("2020-01-01", periods=300),
+        "b": _rng.normal(size=300),
+    }
+)
+Y = X["a"] ** 2 + 2 * (X[NASTY] == "u") + _rng.normal(0, 0.3, 300)
+QUOTED = "`" + NASTY.replace("\\", "\\\\") + "`"
+
+
+def regression(*formulas):
+    scores = [{"rmse": 3.0 - place, "mae": 1.0, "r2": 0.5} for place in range(len(formulas))]
+    front = Front(list(map(Candidate, map(parse, formulas), scores)), len(formulas) - 1)
+    return Model("regression", NASTY, tuple(X), (front,), levels={NASTY: ("u", NASTY)})
+
+
+def halves(y):
+    return (X[:200], y[:200]), (X[200:], y[200:])
+
+
+def score_cells(page):
+    rows = page.locator("#scores tbody tr").all()
+    return {
+        cells[0]: cells[1:] for cells in (row.locator("th, td").all_inner_texts() for row in rows)
+    }
+
+
+@pytest.fixture(scope="module", params=[2, 3])
+def classified(request):
+    labels = np.array([NASTY, "_low", "mid"])[np.digitize(-Y, [-7.5, -4][: request.param - 1])]
+    model = SymbolicClassifier("nsga2", population_size=60, generations=4, random_state=0)
+    return model.fit(X[:200], labels[:200]), labels
+
+
+def test_regression_report(tmp_path, open_page):
+    model = regression("5", "4 * a", f'a^2 + 2 * ({QUOTED} = "u") + 1e-9 * days(day)')
+    write_report(tmp_path / "r.html", model, *halves(Y), command=f"semgp {NASTY}", notes=[NASTY])
+    page = open_page(tmp_path / "r.html")
+    assert page.locator("#injected").count() == 0
+    assert page.title() == f"A formula for {NASTY}"
+    assert page.inner_text("#command") == f"semgp {NASTY}"
+    assert page.locator(".chosen msup").first.bounding_box()["height"] > 10
+    assert page.locator("#effects svg").count() == 3
+
+    r2, interval, linear_r2, _ = score_cells(page)["R²"]
+    expected = r2_score(Y[200:], (X["a"] ** 2 + 2 * (X[NASTY] == "u"))[200:])
+    low, high = map(float, interval.split(" to "))
+    assert float(r2) == pytest.approx(expected, abs=1e-3) and low < expected < high
+    design = pd.get_dummies(X.assign(day=range(300)), dummy_na=True)
+    linear = LinearRegression().fit(design[:200], Y[:200])
+    assert float(linear_r2) == pytest.approx(linear.score(design[200:], Y[200:]), abs=1e-3)
+
+    assert page.locator(".formula:visible").get_attribute("id") == "formula-2"
+    page.locator("#front a").nth(1).click()
+    assert page.locator(".formula:visible mn").all_text_contents() == ["4"]
+    assert "held-out" in page.inner_text(".formula:visible")
+    page.select_option("#row", index=0)
+    assert page.locator(".formula:visible mn").all_text_contents() == ["5"]
+
+
+def test_classification_report(classified, tmp_path, open_page):
+    model, labels = classified
+    write_report(tmp_path / "r.html", model, *halves(labels))
+    page = open_page(tmp_path / "r.html")
+    assert page.locator("#injected").count() == 0
+    assert page.locator("#checks svg").count() == 3
+    assert page.locator("#front a").count() == len(model.front_)
+    scores, is_right = score_cells(page), model.predict(X[200:]) == labels[200:]
+    name = "Sensitivity" if len(model.classes_) == 2 else f"Sensitivity to {NASTY}"
+    assert float(scores[name][0]) == pytest.approx(is_right[labels[200:] == NASTY].mean(), abs=1e-3)
+    assert float(scores[name][2]) > 0.7
+
+
+def test_a_long_formula_wraps_within_the_page(tmp_path, open_page):
+    write_report(tmp_path / "r.html", regression(f"2 * ({' + '.join(['1.5 * a'] * 60)})"), (X, Y))
+    page = open_page(tmp_path / "r.html")
+    assert page.locator(".chosen .maths").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+@pytest.mark.parametrize(
+    ("formula", "undefined"), [("log(b)", (X["b"] < 0).sum()), ("log(-a)", 300)]
+)
+def test_undefined_rows_are_reported(tmp_path, formula, undefined):
+    write_report(tmp_path / "r.html", regression(formula), (X, Y))
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert f"undefined on {undefined} of these rows" in page
+    assert "No rows were held out" in page
+
+
+def test_a_constant_formula_and_a_single_held_out_row(tmp_path):
+    write_report(tmp_path / "r.html", regression("5"), (X, Y), (X[:1], Y[:1]))
+    assert f"<td>{abs(Y[0] - 5):#.4g}</td>" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_held_out_rows_of_one_class(classified, tmp_path):
+    model, labels = classified
+    rows = labels == "_low"
+    write_report(tmp_path / "r.html", model, (X, labels), (X[rows], labels[rows]))
+    assert "<td>undefined</td>" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_intervals_agree_with_a_bootstrap():
+    truth = np.arange(400) % 4 == 0
+    output = np.random.default_rng(1).normal(size=400) + truth
+    model = Model("classification", "y", ("x",), (Front([], 0, positive=1),), (0, 1))
+    auc = estimates_of(model, Outcome(truth * 1, [output], (output > 0.5) * 1))["AUC"]
+    assert auc.value == pytest.approx(roc_auc_score(truth, output))
+
+    def area(a, b, axis):
+        return stats.mannwhitneyu(a, b, axis=axis).statistic / (100 * 300)
+
+    groups = output[truth], output[~truth]
+    expected = stats.bootstrap(groups, area, n_resamples=2000, method="percentile", random_state=0)
+    assert auc[1:] == pytest.approx(tuple(expected.confidence_interval), abs=0.01)
+
+
+def test_regression_plots_draw_the_model():
+    model = regression("3 * a + b")
+    fit, residuals, effect, front = Figure().subplots(4)
+    predicted = 3 * X["a"] + X["b"]
+    assert plots.plot_fit(model, X, Y, fit) is fit
+    np.testing.assert_allclose(fit.lines[0].get_ydata(), predicted)
+    plots.plot_residuals(model, X, Y, residuals)
+    np.testing.assert_allclose(residuals.lines[0].get_ydata(), Y - predicted)
+    slope, _ = np.polyfit(*plots.plot_effect(model, X, "a", effect).lines[0].get_data(), 1)
+    assert slope == pytest.approx(3)
+    assert plots.plot_front(model, front).collections[-1].get_offsets().tolist() == [[5, 3]]
+    with pytest.raises(SemgpError, match="for classification"):
+        plots.plot_roc(model, X, Y)
+    with pytest.raises(SemgpError, match="unknown column"):
+        plots.plot_effect(model, X, "c")
+
+
+def test_classification_plots_draw_the_model(classified):
+    model, labels = classified
+    confusion, roc = Figure().subplots(2)
+    counts = confusion_matrix(labels, model.predict(X)).ravel().tolist()
+    plots.plot_confusion(model, X, labels, confusion)
+    assert [int(text.get_text()) for text in confusion.texts] == counts
+    x, y = plots.plot_roc(model, X, labels, roc).lines[1].get_data()
+    scores = model.decision_function(X)
+    scores = scores[:, 0] if scores.ndim == 2 else -scores
+    assert np.trapezoid(y, x) == pytest.approx(roc_auc_score(labels == NASTY, scores), abs=1e-3)
+    with pytest.raises(SemgpError, match="not one of the model's classes"):
+        plots.plot_roc(model, X, ["other"] * 300, roc)
