@@ -106,14 +106,10 @@ class _SheetWriter(Writer):
             return f'IF(TRIM({cell})="",1,0)'
         if feature.kind == "equals":
             return f"IF(EXACT({cell},{_text(str(feature.level))}),1,0)"
-        value = f"{cell}-DATE(1970,1,1)" if feature.kind == "days" else cell
-        # Left alone, an empty cell would count as 0.
-        gap = (
-            "NA()"
-            if feature.fill is None
-            else f'IF(TRIM({cell})="",{self.number(feature.fill)},NA())'
-        )
-        return f"IF(ISNUMBER({cell}),{value},{gap})"
+        # The product turns TRUE into 1 and a word into an error. An empty cell would count as 0.
+        value = f"{cell}-DATE(1970,1,1)" if feature.kind == "days" else f"{cell}*1"
+        gap = "NA()" if feature.fill is None else self.number(feature.fill)
+        return f'IF(TRIM({cell})="",{gap},{value})'
 
 
 def _label(label: Label) -> str:
