@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import recall_score, roc_auc_score
 
-from semgp import SemgpError, SymbolicClassifier, load
+from semgp import Formula, SemgpError, SymbolicClassifier, load
 from semgp.estimators import searches
 from semgp.methods.request import Found
 
@@ -58,6 +58,16 @@ def test_probabilities_are_calibrated_on_new_rows(method):
     probability = model.predict_proba(X[4000:])[:, 1]
     assert probability.mean() == pytest.approx(truth[4000:].mean(), abs=0.015)
     assert abs(probability - truth[4000:]).mean() < 0.06
+
+
+def test_on_a_front_of_sizes_the_threshold_lies_at_the_base_rate(table, rare, monkeypatch):
+    found = Found([(0.0,), Formula.parse("a - b + 100").expression], 1, "size")
+    monkeypatch.setattr(searches, "search", lambda request: found)
+    model = quick().fit(table, rare)
+    at_threshold = {"a": [model.threshold_ - 100], "b": [0]}
+    assert model.predict_proba(at_threshold)[0] == pytest.approx([0.05, 0.95])
+    assert min(rates(model, table, rare)) > 0.85
+    assert_allclose(model.select(0).predict_proba(table)[:, 0], 0.05)
 
 
 @both_kinds_of_front

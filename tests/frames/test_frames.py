@@ -146,6 +146,10 @@ def test_a_stray_word_is_an_error_but_ranked_categories_are_not():
     assert "read as categories" in choice.warnings[0]
 
 
+def test_numbers_in_a_local_notation_do_not_pass_as_categories_unnoticed():
+    assert "looks like numbers" in chosen(a=["1,5", "2,5", "3"] * 9).warnings[0]
+
+
 def test_near_twin_categories_are_pointed_out():
     assert "'Male' and 'male'" in chosen(sex=["male", "Male", "female"] * 2).warnings[0]
 

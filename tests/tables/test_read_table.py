@@ -76,6 +76,8 @@ def test_ordinary_variants_read_alike(read, variant):
 
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
+    book.active.append(["A cover sheet"])
+    book.create_sheet("Empty")
     sheet = book.create_sheet("Sales")
     for row in [
         ["Report"],

@@ -10,7 +10,7 @@ from semgp.cli.messages import say
 from semgp.errors import SemgpError, unknown
 from semgp.frames import as_frame
 from semgp.frames.cells import level_text, to_numbers
-from semgp.frames.choosing import choose_features
+from semgp.frames.choosing import choose_features, describe_twins
 from semgp.tables.reading import TableFile
 
 _TASKS = "regression", "classification"
@@ -65,6 +65,8 @@ def prepare(
         X, y = X[y.notna()], y[y.notna()]
     label = None
     if task == "classification":
+        if twins := describe_twins(map(level_text, y.unique()), target):
+            notes.append(twins)
         y, label = _labels(y, positive)
     elif positive is not None:
         raise SemgpError("--positive applies to classification, not regression")

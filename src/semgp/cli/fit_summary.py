@@ -80,15 +80,18 @@ def _print_table(
     table.add_column("formula", no_wrap=True)
     for row, record in zip(front.index, front.to_dict("records"), strict=True):
         cells = ["*" * record["chosen"], row, *(record[each] for each in labels), record["size"]]
-        cells += [
-            format(record[prefix + each], ".4g" if each in ("rmse", "mae") else ".3f")
-            for each in scores
-        ]
+        cells += [_shown(each, record[prefix + each]) for each in scores]
         text = texts[row]
         cells.append(text if len(text) <= _FORMULA_WIDTH else text[: _FORMULA_WIDTH - 4] + " ...")
         style = "bold" if record["chosen"] else None
         table.add_row(*(Text(visible(str(cell))) for cell in cells), style=style)
     Console(width=1000).print(table)  # a narrow terminal may wrap it, but no score is cut
+
+
+def _shown(score: str, value: float) -> str:
+    if score in ("rmse", "mae"):  # in the target's units, which may be of any size
+        return format(value, ".0f" if 1e3 <= value < 1e9 else ".4g")
+    return format(value, ".3f" if value > -1e3 else ".3g")
 
 
 def _rule(model: Model, texts: list[str]) -> list[str]:

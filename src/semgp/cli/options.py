@@ -11,6 +11,6 @@ DayFirst = Annotated[
     bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024, if ambiguous.")
 ]
 HeaderLine = Annotated[int | None, Option(min=0, help="The line of column names; 0 for none.")]
-Sheet = Annotated[str | None, Option(help="A workbook's sheet; by default the first.")]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet; by default the largest.")]
 Jobs = Annotated[int, Option(help="Threads; -1 for every core.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing result.")]

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # Roughly what scoring a whole front takes, which is set aside from `max_time`.
-_SCORING_SECONDS_PER_ROW = 8e-7
+_SCORING_SECONDS_PER_ROW = {"regression": 3e-7, "classification": 7e-7}
 _PASSED_ON = "method functions population_size generations max_size max_time n_jobs".split()
 
 
@@ -158,7 +158,7 @@ class SymbolicEstimator(BaseEstimator):
         training = Training(X, choice.features, y, requests[0].weights, task)
         training = replace(training, threads=thread_count(self.n_jobs))
         scored_rows = 0 if training.is_scored_lazily else len(y) * len(requests)
-        overhead = perf_counter() - started + scored_rows * _SCORING_SECONDS_PER_ROW
+        overhead = perf_counter() - started + scored_rows * _SCORING_SECONDS_PER_ROW[task]
         founds = run_searches(requests, overhead, checkpoint, on_progress)
         fronts = tuple(
             build_front(

@@ -121,10 +121,12 @@ def search_order(X: np.ndarray, y: np.ndarray) -> np.ndarray | slice:
 
 
 def read_starting_formulas(formulas: Any) -> list[Expression]:
-    listed: Iterable[Any] = [formulas] if isinstance(formulas, str | Formula) else formulas
+    if formulas is None:
+        return []
+    is_one = isinstance(formulas, str) or not isinstance(formulas, Iterable)
     return [
         (each if isinstance(each, Formula) else Formula.parse(each)).expression
-        for each in (() if formulas is None else listed)
+        for each in ([formulas] if is_one else formulas)
     ]
 
 

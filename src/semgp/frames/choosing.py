@@ -1,6 +1,7 @@
 """Deciding, from a training table, which features a search may use."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from unicodedata import normalize
 
@@ -23,6 +24,7 @@ _COUNTER_NAME = re.compile(
     r"(?:no|nr|num|number|index)?\W*|(?:no|nr|num|number|s\W?no)\W*",
     re.IGNORECASE,
 )
+_LOCAL_NOTATION = re.compile(r"[-+$€£ ]*\d[\d.,/ ]*[%$€£]?")  # 1,5 or 12% or 01/02/2024
 
 
 @dataclass
@@ -81,6 +83,16 @@ def is_named_like_an_id(column: str) -> bool:
     return _ID_NAME.search(column) is not None
 
 
+def describe_twins(levels: Iterable[str], column: str) -> str | None:
+    """A warning, if two categories look like one that was typed in two ways."""
+    spellings: dict[str, str] = {}
+    for level in levels:
+        first = spellings.setdefault(normalize("NFKC", level).casefold().strip(" ."), level)
+        if first != level:
+            return f"{column!r} has both {first!r} and {level!r}, as separate categories"
+    return None
+
+
 def _is_finite(values: np.ndarray) -> bool:
     """False may also mean that the sum overflowed."""
     with np.errstate(all="ignore"):
@@ -101,6 +113,8 @@ def _add_objects(choice: Choice, frame: Frame, column: str) -> None:
             raise stray(categories, place, column, advice)
         if 2 * counts[is_number].sum() > counts.sum():
             choice.warn(f"{column!r} mixes numbers and words, and is read as categories")
+        elif all(_LOCAL_NOTATION.fullmatch(str(value)) for value in categories.values):
+            choice.warn(f"{column!r} looks like numbers or dates, but is text; see read_table")
     _add_categories(choice, column, categories)
 
 
@@ -167,11 +181,8 @@ def _add_categories(choice: Choice, column: str, categories: Categories) -> None
         )
     levels = sorted(counts)
     choice.levels[column] = tuple(levels)
-    spellings: dict[str, str] = {}
-    for level in levels:
-        first = spellings.setdefault(normalize("NFKC", level).casefold().strip(" ."), level)
-        if first != level and len(level) > 2:  # short codes, such as aa and Aa, differ by case
-            choice.warn(f"{column!r} has both {first!r} and {level!r}, as separate categories")
+    if twins := describe_twins(levels, column):
+        choice.warn(twins)
     if len(levels) == 2 and not has_gaps:  # one says it all; a tie goes to "yes", not "no"
         levels = [min(reversed(levels), key=counts.__getitem__)]
     choice.features += [Feature(column, "equals", level) for level in levels]

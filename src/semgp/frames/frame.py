@@ -113,7 +113,10 @@ def as_frame(X: Any, columns: Sequence[str] | None = None) -> Frame:
         return Frame(X.height, tuple(X.columns), lambda place: as_cells(X.to_series(place)))
     if hasattr(X, "column_names") and hasattr(X, "to_pandas"):
         return _from_pandas(X.to_pandas(), columns)
-    return _from_array(_as_array(X), columns)
+    array = _as_array(X)
+    if array.ndim == 0:
+        raise SemgpError(f"expected an array, a DataFrame or a dict, not a {type(X).__name__}")
+    return _from_array(array, columns)
 
 
 def as_cells(values: Any) -> Any:

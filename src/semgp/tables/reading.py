@@ -62,7 +62,8 @@ class TableFile:
         for each in self.names:
             if clean(each) == clean(name):
                 return each
-        raise SemgpError(f"{self.path}: {unknown(what, name, self.names)}")
+        notes = "".join(f" ({note})" for note in self.notes)
+        raise SemgpError(f"{self.path}: {unknown(what, name, self.names)}{notes}")
 
     def read(self, ignore: Sequence[str] = (), text: Sequence[str] = ()) -> pd.DataFrame:
         ignored, texts = (

@@ -10,19 +10,22 @@ from semgp.frames.cells import level_text
 from semgp.tables.layout import Row
 
 
-def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> Iterator[Row]:
-    """The named sheet, or else the first that holds anything."""
+def read_sheet(path: Path, name: str | None, notes: list[str]) -> Iterator[Row]:
+    """The named sheet, or else the largest, since a cover sheet may come first."""
     try:
         with open(path, "rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise unknown("sheet", sheet, book.sheet_names)
-        for name in book.sheet_names if sheet is None else [sheet]:
-            cells = book.get_sheet_by_name(name, load_merged_cells=False)
-            if rows := cells.to_python(skip_empty_area=False):
-                if sheet is None and len(book.sheet_names) > 1:
-                    notes.append(f"read the sheet {name!r}; --sheet picks another")
-                return enumerate((list(map(level_text, row)) for row in rows), 1)
+        if name is not None and name not in book.sheet_names:
+            raise unknown("sheet", name, book.sheet_names)
+        names = book.sheet_names if name is None else [name]
+        sheets = [book.get_sheet_by_name(each, load_merged_cells=False) for each in names]
     except CalamineError as error:
         raise SemgpError(f"not a readable workbook: {error}") from None
-    return iter(())
+    filled = [sheet for sheet in sheets if sheet.height]
+    if not filled:
+        return iter(())
+    largest = max(filled, key=lambda sheet: sheet.height * sheet.width)
+    if len(filled) > 1:
+        notes.append(f"read the largest sheet, {largest.name!r}; --sheet picks another")
+    rows = largest.to_python(skip_empty_area=False)
+    return enumerate((list(map(level_text, row)) for row in rows), 1)
