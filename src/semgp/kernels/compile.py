@@ -80,15 +80,24 @@ def identity_of(function: Callable[..., Any]) -> str | None:
     """What a function's machine code depends on, or None where that cannot be told."""
     code = function.__code__
     if is_ours(function):
-        return digest(source_stamp(function.__module__), code.co_qualname, code.co_firstlineno)
+        return digest(
+            source_stamp(function.__module__),
+            code.co_qualname,
+            code.co_firstlineno,
+            code.co_argcount,
+        )
     # A user's function is cached only if it reads nothing that could change behind our back.
     if function.__closure__ or any(isinstance(each, CodeType) for each in code.co_consts):
+        return None
+    # Loading imports the function's module, so that must be the same one, and importable.
+    home = function.__globals__.get("__name__")
+    if home not in sys.modules or not hasattr(sys.modules[home], "__file__"):
         return None
     used = [function.__globals__[name] for name in code.co_names if name in function.__globals__]
     if not all(_is_fixed(each) for each in used):
         return None
     seen = [getattr(each, "__name__", None) for each in used]
-    return digest(_package_stamp(), code.co_code, code.co_consts, code.co_names, seen)
+    return digest(_package_stamp(), home, code.co_code, code.co_consts, code.co_names, seen)
 
 
 def _is_fixed(value: object) -> bool:

@@ -121,9 +121,10 @@ def _count_mistakes(outputs: Any, is_rare: Any, weights: Any, count: int) -> Any
     zero = weights[0] - weights[0]
     missed = alarms = undefined = zero
     for i in range(count):
-        rare, common = weights[i] * is_rare[i], weights[i] - weights[i] * is_rare[i]
-        missed += zero if outputs[i] >= zero else rare
-        alarms += common if outputs[i] >= zero else zero
+        # Products, since LLVM does not vectorise a sum that is added to on one branch only.
+        rare, raised = weights[i] * is_rare[i], np.float32(outputs[i] >= zero)
+        missed += rare - rare * raised
+        alarms += (weights[i] - rare) * raised
         undefined += outputs[i] * zero
     return missed, alarms, undefined
 

@@ -1,0 +1,163 @@
+"""Held-out accuracy of `auto` on real tables, beside Operon and scikit-learn's models."""
+
+import argparse
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import sympy
+from common import show, sympy_nodes
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+)
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import semgp
+from semgp.problems.imbalanced import TASKS, load_task
+
+
+def _part(tables, part):
+    """The search was developed on every other table; the rest confirm it."""
+    names = list(tables)
+    kept = {"all": names, "develop": names[::2], "confirm": names[1::2]}[part]
+    return {name: tables[name] for name in kept}
+
+
+def regression_tables(data, part="all"):
+    frames = {path.stem: pd.read_csv(path) for path in sorted(data.glob("regression/*.csv"))}
+    return _part({name: (f.iloc[:, :-1], f.iloc[:, -1]) for name, f in frames.items()}, part)
+
+
+def class_tables(data, part="all"):
+    tables = {}
+    for name in TASKS:
+        columns, X, y = load_task(name)
+        tables[name] = pd.DataFrame(X, columns=columns), pd.Series(y)
+    for path in sorted(data.glob("imbalanced/*.csv")):
+        frame = pd.read_csv(path)
+        labels = frame.iloc[:, -1]
+        tables[path.stem] = frame.iloc[:, :-1], labels == labels.value_counts().idxmin()
+    return _part(tables, part)
+
+
+def ours(kind, **settings):
+    def fit(X, y, X_test, seed):
+        model = kind(random_state=seed, **settings).fit(X, y)
+        # A test of a category or a gap is one column to the peers, so it is one node here.
+        plain = {each: f"v{place}" for place, each in enumerate(model.formula_.features)}
+        nodes = tuple(
+            type(node)(plain[node]) if node in plain else node for node in model.formula_.expression
+        )
+        size = sympy_nodes(semgp.Formula(nodes).to_sympy())
+        return model.formula_.evaluate(X_test), size
+
+    return fit
+
+
+def peer(make):
+    def fit(X, y, X_test, seed):
+        both = pd.get_dummies(pd.concat([X, X_test]), dtype=float)
+        gaps = both.loc[:, both.isna().any()].isna().add_suffix(" missing")
+        both = both.fillna(both[: len(X)].median()).join(gaps).fillna(0).to_numpy(float)
+        model = make(seed).fit(both[: len(X)], y)
+        if hasattr(model, "predict_proba"):
+            return model.predict_proba(both[len(X) :])[:, 1], np.nan
+        return model.predict(both[len(X) :]), np.nan
+
+    return fit
+
+
+def operon(X, y, X_test, seed):
+    """Ten seconds of NSGA-II on error and length, with constants fitted, on standardised data."""
+    from pyoperon.sklearn import SymbolicRegressor
+
+    scaler, centre, spread = StandardScaler().fit(X.to_numpy(float)), y.mean(), y.std()
+    model = SymbolicRegressor(
+        allowed_symbols="add,sub,mul,div,square,sqrt,exp,log,tanh,sin,constant,variable",
+        objectives=["r2", "length"],
+        optimizer_iterations=5,
+        generations=10**6,
+        max_evaluations=10**9,
+        max_time=10,
+        uncertainty=[0.1],
+        random_state=seed,
+    )
+
+    def prepared(table):
+        return np.asfortranarray(scaler.transform(table.to_numpy(float)), np.float32)
+
+    model.fit(prepared(X), np.array((y - centre) / spread, np.float32))
+    size = sympy_nodes(sympy.sympify(model.get_model_string(model.model_, 6).replace("^", "**")))
+    outputs = model.predict(prepared(X_test))
+    return outputs.ravel().astype(float) * spread + centre, size
+
+
+def compare(tables, models, splits, classifying):
+    rows = []
+    for name, (X, y) in tables.items():
+        for seed in splits:
+            share, strata = (0.5, y) if classifying else (0.25, None)
+            parts = train_test_split(X, y, test_size=share, stratify=strata, random_state=seed)
+            for label, fit in models.items():
+                with warnings.catch_warnings(action="ignore"):
+                    outputs, size = fit(parts[0], parts[2], parts[1], seed)
+                # A row on which a formula is undefined counts as the training mean.
+                outputs = np.where(np.isfinite(outputs), outputs, parts[2].mean())
+                score = (roc_auc_score if classifying else r2_score)(parts[3], outputs)
+                row = {"table": name, "seed": seed, "model": label}
+                rows.append(row | {"score": score, "nodes": size})
+    return pd.DataFrame(rows)
+
+
+def summarise(title, runs):
+    table = runs.pivot_table("score", "table", "model", sort=False)
+    overall = runs.groupby("model", sort=False)
+    table.loc["mean"], table.loc["median"] = table.mean(), overall.score.median()
+    table.loc["mean nodes"] = overall.nodes.mean()
+    show(title, table, digits=4)
+
+
+def regression(data, part="all", splits=range(3)):
+    models = {
+        "semgp 1 s": ours(semgp.SymbolicRegressor, max_time=1),
+        "semgp 10 s": ours(semgp.SymbolicRegressor, max_time=10),
+        "Operon 10 s": operon,
+        "boosting": peer(lambda seed: GradientBoostingRegressor(random_state=seed)),
+        "linear": peer(lambda seed: LinearRegression()),
+    }
+    runs = compare(regression_tables(data, part), models, splits, classifying=False)
+    summarise("Test R², 75/25 splits", runs)
+    wide = runs.pivot_table("score", ["table", "seed"], "model")
+    print("Worst split, minus linear:", wide.sub(wide.linear, axis=0).min().round(3).to_dict())
+
+
+CLASS_PEERS = {
+    "logistic": peer(lambda seed: make_pipeline(StandardScaler(), LogisticRegression())),
+    "boosting": peer(lambda seed: GradientBoostingClassifier(random_state=seed)),
+    "forest": peer(lambda seed: RandomForestClassifier(random_state=seed)),
+}
+
+
+def rare_classes(data, part="all", splits=range(3)):
+    models = {"semgp 3 s": ours(semgp.SymbolicClassifier, max_time=3), **CLASS_PEERS}
+    runs = compare(class_tables(data, part), models, splits, classifying=True)
+    summarise("Test AUC, the paper's six", runs[runs.table.isin(TASKS)])
+    summarise("Test AUC, the others", runs[~runs.table.isin(TASKS)])
+    print("Largest formula:", runs.nodes.max())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=["regression", "rare_classes"])
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--part", choices=["all", "develop", "confirm"], default="all")
+    parser.add_argument("--splits", type=int, nargs="+", default=[0, 1, 2])
+    given = vars(parser.parse_args())
+    globals()[given.pop("job")](**given)
