@@ -68,3 +68,19 @@ def random_expression(rng, names, columns, size, constant_rate=0.25):
     sizes = [size - 1] if primitive.arity == 1 else [left, size - 1 - left]
     parts = [random_expression(rng, names, columns, each, constant_rate) for each in sizes]
     return (*sum(parts, ()), primitive)
+
+
+def is_defined(expression, X):
+    """The rows on which every step gives a finite number, and a divisor is never next to zero."""
+    defined = np.ones(len(X), bool)
+
+    def call(primitive, *arguments):
+        result = NUMPY[primitive.name](*arguments)
+        defined[~(np.abs(result) < 1e8)] = False
+        if "div" in primitive.name:
+            defined[np.abs(arguments[1]) < 1e-8] = False
+        return result
+
+    with np.errstate(all="ignore"):
+        fold(expression, lambda node: outputs((node,), X), call)
+    return defined

@@ -13,6 +13,8 @@ _HOMES = {
     "SymbolicRegressor": "semgp.estimators",
     "load": "semgp.estimators",
     "read_table": "semgp.tables",
+    "Auto": "semgp.methods.auto.settings",
+    "loss": "semgp.evaluation.losses",
     "Method": "semgp.engine.method",
     "get_method": "semgp.methods.catalogue",
     "get_problem": "semgp.problems.catalogue",

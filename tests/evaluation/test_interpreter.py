@@ -86,7 +86,9 @@ def test_remembered_subtrees_never_change_an_output(memory):
         a, b, c = (parts[i] for i in rng.integers(6, size=3))
         tree = (*a, *b, primitives[rng.integers(4)], *c, primitives[rng.integers(4)])
         address = execute(machine, encode(tree, naive.features(2), primitives))
-        found = np.ctypeslib.as_array((np.ctypeslib.as_ctypes_type(float) * 32).from_address(address))
+        found = np.ctypeslib.as_array(
+            (np.ctypeslib.as_ctypes_type(float) * 32).from_address(address)
+        )
         np.testing.assert_array_equal(found, naive.outputs(tree, X))
     if memory > 1_000_000:  # seven functions in each part, then at most two new ones per tree
         assert machine.computed <= 6 * 7 + 2 * 300

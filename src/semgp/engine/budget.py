@@ -45,7 +45,8 @@ class Clock(event.Listener):
             signal.signal(signal.SIGINT, self._previous)
 
     def _on_interrupt(self, *details: object) -> None:
-        if self.interrupted:  # a second Ctrl-C does not wait
+        # A second Ctrl-C does not wait, nor does one during the compiling that precedes a search.
+        if self.interrupted or (self._depth and self.elapsed < 0.5):
             raise KeyboardInterrupt
         self.interrupted = True
 

@@ -58,10 +58,9 @@ class Search:
         self.plant([encode(each, problem.features, self.primitives) for each in starting_points])
 
     def plant(self, programs: Sequence[np.ndarray]) -> None:
-        """Put programs in the first slots, where `initialise` will keep and score them."""
-        for slot, program in enumerate(programs[: self.method.population_size]):
-            if len(program) > self.population.nodes.shape[1]:
-                raise SemgpError(f"a starting formula has {len(program)} nodes, over the limit")
+        """Put programs in the first slots, where `initialise` keeps them; those that fit."""
+        fitting = [each for each in programs if len(each) <= self.population.nodes.shape[1]]
+        for slot, program in enumerate(fitting[: self.method.population_size]):
             self.population.nodes[slot, : len(program)] = program
             self.population.sizes[slot] = len(program)
 

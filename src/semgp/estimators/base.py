@@ -196,7 +196,8 @@ class SymbolicEstimator(BaseEstimator):
             model = self.model_
             if (model.columns, model.classes) != (frame.columns, tuple(classes)):
                 raise SemgpError("warm_start needs the columns and classes of the last fit")
-            for front in model.fronts:
+            # With units the search is over dimensionless products, which a formula is not.
+            for front in () if self.units else model.fronts:
                 earlier[front.positive] = [c.expression for c in front.candidates if not c.is_vote]
         return [
             [inputs.over_features(each, features, frame) for each in given + earlier.get(at, [])]

@@ -1,24 +1,31 @@
 """The last word on an engine method's front: its formulas scored as users will run them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from semgp.evaluation.batch import evaluate_columns
 from semgp.evaluation.losses import LOSSES, get_loss, squared
 from semgp.kernels.threads import thread_count
+from semgp.methods.auto.judge import Judge
+from semgp.methods.auto.snapping import snap
+from semgp.methods.auto.task import Task
 from semgp.methods.conditioning import spread_of
 from semgp.methods.request import Request
 from semgp.pareto.dominance import distinct_front
 from semgp.programs.expression import Expression, Feature
 
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE, _MOST_ROWS = 1_000_000, 65_536
 _NATS_PER_NODE = 1.0
 
 
 def settle_front(request: Request, found: list[Expression]) -> tuple[list[Expression], int]:
-    """Those still non-dominated in float64 on all training rows, and the one to choose."""
-    y, regression = request.y, request.task == "regression"
+    """Those still non-dominated in float64, and the one to choose."""
+    regression = request.task == "regression"
+    if len(request.y) > _MOST_ROWS:
+        request = _thinned(request)
+    y = request.y
     weights = np.ones(len(y)) if request.weights is None else request.weights
     found = [*found, (float(np.average(y, weights=weights)) if regression else -1.0,)]
     totals, step = np.zeros((len(found), 2)), max(1, _CELLS_AT_ONCE // len(found))
@@ -44,7 +51,31 @@ def settle_front(request: Request, found: list[Expression]) -> tuple[list[Expres
     else:
         merit = totals @ (1 / (weights @ y), 1 / (weights @ (1 - y))) + 1e-9 * sizes
     kept = distinct_front(totals)[::-1]
-    return [found[each] for each in kept], int(merit[kept].argmin())
+    front, chosen = [found[each] for each in kept], int(merit[kept].argmin())
+    if regression and totals[kept[chosen], 0] < 1e-10 * totals[-1, 0]:
+        # Exact but for float32's rounding, so its constants are worth fitting again.
+        task = Task(replace(request, max_size=None, population_size=None))
+        polished = snap(Judge(task).quick, front[chosen])
+        if len(polished) <= len(front[chosen]):
+            front = [*(each for each in front if len(each) < len(polished)), polished]
+            chosen = len(front) - 1
+    return front, chosen
+
+
+def _thinned(request: Request) -> Request:
+    """A sample of a long table. Each class is sampled by itself, so that a rare one stays."""
+    rng, y = np.random.default_rng(0), request.y
+    groups = (
+        [np.arange(len(y))]
+        if request.task == "regression"
+        else [np.flatnonzero(y == k) for k in (0, 1)]
+    )
+    most = _MOST_ROWS // len(groups)
+    rows = np.sort(
+        np.concatenate([rng.choice(g, min(len(g), most), replace=False) for g in groups])
+    )
+    weights = None if request.weights is None else request.weights[rows]
+    return replace(request, X=request.X[rows], y=y[rows], weights=weights)
 
 
 def _losses(request: Request, outputs: np.ndarray, y: np.ndarray, unit: float) -> np.ndarray:

@@ -1,10 +1,15 @@
 """Methods of our own, from the same parts as the papers'."""
 
 from semgp.engine.method import Method
+from semgp.operators.backpropagation import rdo
+from semgp.operators.differences import any_case
+from semgp.operators.lexicase import lexicase
 from semgp.operators.selection import tournament
-from semgp.operators.survival import ChildrenAndElite
+from semgp.operators.semantic_variation import different_children
+from semgp.operators.survival import ChildrenAndElite, WithoutDuplicates, best_of_all
 from semgp.operators.trees import ramped_half_and_half
 from semgp.operators.variation import (
+    ANY_NODE,
     constant_mutation,
     either_mutation,
     point_mutation,
@@ -33,4 +38,46 @@ GENERATIONAL = Method(
     max_size=50,
 )
 
-RECIPES = (GENERATIONAL,)
+# One for each family of the 2013 problems. With the first population, each has 25,000 evaluations.
+_SMALL_TREES = ramped_half_and_half(min_depth=2, max_depth=4)
+SEMANTIC_BOOLEAN = Method(
+    name="semantic-boolean",
+    population_size=500,
+    generations=49,
+    initialiser=_SMALL_TREES,
+    selection=lexicase,
+    crossover=subtree_crossover(function_rate=ANY_NODE),
+    mutation=rdo,
+    crossover_rate=0.5,
+    max_size=1000,
+)
+SEMANTIC_ANT = Method(
+    name="semantic-ant",
+    population_size=100,
+    generations=249,
+    initialiser=_SMALL_TREES,
+    selection=tournament(size=2),
+    crossover=subtree_crossover(function_rate=ANY_NODE),
+    mutation=subtree_mutation(depth=2),
+    crossover_rate=0.5,
+    survival=WithoutDuplicates(best_of_all),
+    restart_after=3000,
+    max_depth=9,
+    max_size=20,
+)
+SEMANTIC_REAL = Method(
+    name="semantic-real",
+    population_size=100,
+    generations=249,
+    initialiser=_SMALL_TREES,
+    crossover=different_children(base=subtree_crossover(function_rate=ANY_NODE)),
+    difference=any_case,
+    # Any more of it, and close approximations crowd out the exact polynomials.
+    mutation=rdo,
+    crossover_rate=0.995,
+    restart_after=1000,
+    max_depth=9,
+    max_size=100,
+)
+
+RECIPES = (GENERATIONAL, SEMANTIC_BOOLEAN, SEMANTIC_ANT, SEMANTIC_REAL)

@@ -27,12 +27,16 @@ def check(request: Request) -> None:
     get_loss(request.loss)
     if isinstance(request.method, str) and request.method not in ("auto", *METHODS):
         raise unknown("method", request.method, ["auto", *METHODS])
+    limit = Limits(request).max_size if _is_auto(request) else request.max_size
+    if not _is_auto(request):
+        method_for(request)
     for start in request.starting_points:
+        if limit is not None and len(start) > limit:
+            raise SemgpError(f"a starting formula has {len(start)} nodes, and max_size is {limit}")
         for feature in set(features_of(start)) - set(request.features):
             raise SemgpError(f"a starting formula uses {feature.column!r}, which is no predictor")
     if request.units or request.target_unit:
         Dimensionless(request)
-    (Limits if _is_auto(request) else method_for)(request)
 
 
 def search(request: Request) -> Found:

@@ -79,7 +79,7 @@ def invert(rule: int, wanted: float, arguments: Any, which: int) -> float:
         for place in range(len(arguments)):
             row |= int(arguments[place]) << place
         low, high = rule >> (row & ~(1 << which)) & 1, rule >> (row | 1 << which) & 1
-        return np.nan if low == high or wanted != wanted else float(high == wanted)
+        return np.nan if low == high or wanted != wanted else 1.0 * (high == wanted)
     if rule == _ADD:
         return wanted - other
     if rule == _SUB:

@@ -39,6 +39,12 @@ def value_of(total: Sum) -> float | None:
     return None if total.terms else 0.0
 
 
+def _tidy(exponent: float) -> float:
+    """Without the rounding error that would hide a whole or half power."""
+    halves = round(2 * exponent) / 2
+    return halves if abs(exponent - halves) <= 2e-14 * max(1, abs(halves)) else exponent
+
+
 def _lone(atom: Atom, exponent: float = 1.0) -> Sum:
     return Sum(((((atom, exponent),), 1.0),))
 
@@ -104,7 +110,7 @@ class Algebra:
                 exponents[atom] = exponents.get(atom, 0.0) + exponent
         if (joined := self.add(*growth)).terms:
             exponents[Call(EXP, (joined,))] = 1.0
-        kept = ((atom, each) for atom, each in exponents.items() if abs(each) > 1e-14)
+        kept = ((atom, _tidy(each)) for atom, each in exponents.items() if _tidy(each))
         product = tuple(sorted(kept, key=lambda factor: self._rank(factor[0])))
         if len(product) == 1 and product[0][1] == 1 and isinstance(product[0][0], Sum):
             return _scaled(product[0][0], coefficient)
@@ -120,7 +126,7 @@ class Algebra:
     def power(self, base: Sum, exponent: float) -> Sum:
         if (value := value_of(base)) is not None:
             return number(math.pow(value, exponent))
-        if exponent in (0, 1):
+        if (exponent := _tidy(exponent)) in (0, 1):
             return base if exponent else number(1.0)
         whole = exponent == round(exponent)
         product, coefficient = self._as_product(base, signed=whole)

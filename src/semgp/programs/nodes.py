@@ -28,9 +28,6 @@ def symbol(index: int, arity: int = 0) -> int:
     return _SYMBOL | arity << _ARITY_SHIFT | index
 
 
-make_symbol = inlined(symbol)
-
-
 @inlined
 def is_constant(node: int) -> bool:
     return node >> 24 != 1

@@ -107,3 +107,13 @@ class _Writer:
             above[0] = (*above[0], NEG) if self._may_use(NEG) else (-1.0, *above[0], MUL)
         nodes = _chain(above, MUL)
         return (*nodes, *_chain(below, MUL), DIV) if below else nodes
+
+
+def split_terms(expression: Expression) -> tuple[float, list[tuple[float, Expression]]]:
+    """An expression as its constant, and the (coefficient, rest) of each of its other terms."""
+    try:
+        terms = dict(Algebra().read(expression).terms)
+    except (ArithmeticError, ValueError, RecursionError):
+        return 0.0, [(1.0, expression)]
+    writer, constant = _Writer(None), terms.pop((), 0.0)
+    return constant, [(c, writer.sum(Sum(((product, 1.0),)))) for product, c in terms.items()]

@@ -1,7 +1,7 @@
 """The problem whose programs are sums of terms, scored by their cost in nats."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,8 +68,9 @@ def _score_sums(bench: Any, population: Any, slots: Any) -> None:
         set_scores(population, slot, math.exp(cost / total.rows), deviance / total.rows, size)
 
 
-def sum_of(terms: Sequence[Expression], weight: float = 0.0) -> Expression:
-    return (0.0, *(node for term in terms for node in (*term, weight, MUL, ADD)))
+def sum_of(intercept: float, terms: Iterable[tuple[float, Expression]]) -> Expression:
+    """The form that this problem's programs take, from (weight, term) pairs."""
+    return (intercept, *(node for weight, term in terms for node in (*term, weight, MUL, ADD)))
 
 
 class TermProblem(TableProblem):

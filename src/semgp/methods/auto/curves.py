@@ -13,7 +13,8 @@ from semgp.methods.auto.task import SEARCH_ROWS, Task
 from semgp.methods.conditioning import Conditioning
 from semgp.methods.running import final_front
 from semgp.programs.expression import Expression, substitute
-from semgp.programs.primitives import ADD, MUL, Primitive
+from semgp.programs.primitives import ADD, DIV, MUL, SUB, Primitive
+from semgp.programs.simplify import split_terms
 from semgp.terms.problem import Costing, TermProblem, sum_of
 
 # However many rows there are, a node must cut the error by about this share to be worth reading.
@@ -41,12 +42,15 @@ class Curves:
             ridge=settings.class_ridge if task.classifying else settings.ridge,
             newton_steps=1 if task.loss is squared else 8,
         )
-        inverses = conditioning.inverses(task.features)
-        starts = [substitute(each, inverses) for each in task.request.starting_points]
+        inverses, X = conditioning.inverses(task.features), conditioning.apply(X)
+        starts = [
+            sum_of(*split_terms((*substitute(each, inverses), self._offset, SUB, task.spread, DIV)))
+            for each in task.request.starting_points
+        ]
         given = [node for each in starts for node in each if isinstance(node, Primitive)]
         grammar = with_functions(settings.terms, task.functions)
         problem = TermProblem(
-            conditioning.apply(X),
+            X,
             y,
             weights,
             task.features,
@@ -54,14 +58,11 @@ class Curves:
             grammar,
             costing,
             also=given,
-            variables=_promising_columns(conditioning.apply(X), y),
+            variables=_promising_columns(X, y),
             max_terms=min(_MAX_TERMS, max(1, len(y) // 4)),
             box=np.ascontiguousarray(conditioning.apply(task.box.T).T),
             reach=settings.reach,
         )
-        planted = [
-            each for each in (sum_of([start]) for start in starts) if len(each) <= task.max_size
-        ]
         method = sums_method(
             task.population_size,
             max(5, task.max_size),
@@ -70,7 +71,7 @@ class Curves:
             drafts=settings.drafts,
             steps=settings.tuning_steps,
         )
-        self.search = Search(method, problem, task.request.seed, task.threads, planted)
+        self.search = Search(method, problem, task.request.seed, task.threads, starts)
 
     def in_user_units(self, program: np.ndarray) -> Expression:
         nodes = substitute(self.search.expression(program, (1, 0)), self._meanings)

@@ -18,6 +18,7 @@ from semgp.terms.problem import surcharge
 _QUICK_ROWS = 1024
 # Relative to a constant's deviance: float64's rounding error, with room for some cancellation.
 _FLOOR = 1e-24
+EXACT = 1e-11  # and what is left of a law by float32, or by a file with six digits
 
 
 def free_places(expression: Expression) -> list[int]:
@@ -25,10 +26,6 @@ def free_places(expression: Expression) -> list[int]:
     return [
         at for at, node in enumerate(expression) if isinstance(node, float) and not as_clean(node)
     ]
-
-
-def constant_places(expression: Expression) -> list[int]:
-    return [at for at, node in enumerate(expression) if isinstance(node, float)]
 
 
 class Scale:
@@ -111,7 +108,7 @@ class Judge:
         """
         best = self.best_law
         few = len(free_places(best.expression)) <= min(4, self.quick.rows // 4)
-        limit = 1e-11 if few and len(best.expression) <= 40 else 1e-20
+        limit = EXACT if few and len(best.expression) <= 40 else 1e-20
         if self.task.classifying or self.unexplained(best) > limit:
             return False
         return self.full.fitter.fit(best.expression).deviance <= limit * self.full.constant.deviance

@@ -166,7 +166,7 @@ class Laws:
         """Evolve until progress stalls. The columns after the first `raw` are logarithms."""
         task, rows = self._task, len(target)
         functions = [*task.functions, *[PLOG] * view.is_product, *[EXP] * view.is_free]
-        fixed = [(each,) for each in columns[raw:]] if view.is_product else []
+        fixed = [(0.0, (each,)) for each in columns[raw:]] if view.is_product else []
         node_cost = (0.25 if view.is_free else 2.5) * max(0.4, rows / _ROWS)
         problem = TermProblem(
             X,
@@ -177,12 +177,12 @@ class Laws:
             with_functions(_GRAMMARS[view.name], task.functions),
             Costing(criterion_for(squared, np.float32), rows / 2, node_cost),
             variables=range(raw),
-            logs=[at for at in range(raw, len(columns))],
+            logs=range(raw, len(columns)),
             max_terms=view.max_terms,
             fixed_terms=len(fixed),
             wrapper=PLOG if view.is_product else None,
         )
-        base = encode(sum_of(fixed), columns, problem.functions)
+        base = encode(sum_of(0.0, fixed), columns, problem.functions)
         room = view.max_terms * (8 * (len(columns) - raw) + 16) if view.is_free else 50
         effort = (
             {"drafts": 4, "rounds": 2, "steps": 25}

@@ -18,12 +18,12 @@ class Auto:
     drafts: int = 60  # terms tried for each pick
     tuning_steps: int = 3
     node_cost: float = 1.0  # nats that a node must earn during the search
-    choice_cost: float = 1.5  # and in the final choice
-    ridge: float = 4.0
+    choice_cost: float = 1.0  # and in the final choice
+    ridge: float = 10.0
     class_ridge: float = 1.0
     class_node_cost: float = 0.5
     class_choice_cost: float = 0.5
-    reach: float = 20.0  # 0 turns off the check against poles
+    reach: float = 10.0  # 0 turns off the check against poles
     niches: bool = True
     views: tuple[str, ...] = ("factors", "sums", "free factors", "free sums")
     snapping: bool = True

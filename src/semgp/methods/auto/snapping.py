@@ -1,14 +1,19 @@
 """Snapping constants to integers, fractions and multiples of pi, where the data allows."""
 
 import math
+from typing import cast
 
+import numpy as np
+
+from semgp.evaluation.batch import evaluate_columns
 from semgp.evaluation.fitting import Fit
-from semgp.methods.auto.judge import Scale, free_places
+from semgp.methods.auto.judge import EXACT, Scale, free_places
 from semgp.programs.clean_numbers import between
 from semgp.programs.expression import Expression
-from semgp.programs.primitives import POW
+from semgp.programs.primitives import DIV, MUL, POW
+from semgp.programs.simplify import split_terms
 
-_MAX_FAILURES = 4
+_MAX_FAILURES, _MOST_NATS = 4, 8.0
 
 
 def _best_snap(value: float, error: float, is_exponent: bool) -> tuple[float, float, float]:
@@ -35,49 +40,81 @@ def _best_snap(value: float, error: float, is_exponent: bool) -> tuple[float, fl
     return best
 
 
-def _refit(scale: Scale, expression: Expression) -> Fit:
-    simpler = scale.task.simplify(expression)
-    return scale.fitter.fit(simpler, free_places(simpler), 20)
+class _Snapper:
+    """With `held`, an overall factor stands first in the expression and is never snapped."""
+
+    def __init__(self, scale: Scale, held: bool) -> None:
+        self._scale, self._held, self._task = scale, held, scale.task
+
+    def _free(self, expression: Expression) -> list[int]:
+        return sorted({*free_places(expression), *[0] * self._held})
+
+    def _term_size(self, term: tuple[float, Expression]) -> float:
+        values = term[0] * evaluate_columns(term[1:], self._task.features, self._task.X[:256])[0]
+        return float(np.ptp(values)) if np.isfinite(values).all() else 0.0
+
+    def refit(self, expression: Expression) -> Fit:
+        simpler = self._task.simplify(expression[1:-1] if self._held else expression)
+        if self._held:
+            factor = max(split_terms(simpler)[1], key=self._term_size, default=(1.0,))[0]
+            shape = (*simpler, factor, DIV)
+            simpler = (cast(float, expression[0]) * factor, *self._task.simplify(shape), MUL)
+        return self._scale.fitter.fit(simpler, self._free(simpler), 20)
+
+    def _offers(self, fit: Fit, refused: list[float]) -> list[tuple[float, float, float, int]]:
+        """(log odds, clean number, nats it may cost, place), the surest first."""
+        noise = (fit.deviance + self._scale.floor) / (2 * self._scale.sharpness)
+        nodes, offers = fit.expression, []
+        for place, variance in zip(self._free(nodes), fit.variances.tolist(), strict=False):
+            value = cast(float, nodes[place])
+            if (self._held and place == 0) or any(
+                math.isclose(value, each, rel_tol=1e-3) for each in refused
+            ):
+                continue
+            error = (
+                math.sqrt(abs(variance) * noise) if math.isfinite(variance) else 1e3 * abs(value)
+            )
+            offers.append(
+                (*_best_snap(value, error, nodes[place + 1 : place + 2] == (POW,)), place)
+            )
+        return sorted((each for each in offers if each[0] > 0), reverse=True)
+
+    def run(self, expression: Expression) -> Fit:
+        """Fix the surest clean constants and refit the rest, until none is left."""
+        scale, together = self._scale, True
+        fit = self.refit((1.0, *expression, MUL) if self._held else expression)
+        refused: list[float] = []
+        while len(refused) < _MAX_FAILURES and math.isfinite(fit.deviance):
+            if not (offers := self._offers(fit, refused)):
+                break
+            taken = [each for each in offers if each[0] > 3 and together] or offers[:1]
+            nodes = list(fit.expression)
+            for _, clean, _, place in taken:
+                nodes[place] = clean
+            trial = self.refit(tuple(nodes))
+            lost = scale.nats(trial.deviance) - scale.nats(fit.deviance)
+            shorter = scale.node_cost * max(0, len(fit.expression) - len(trial.expression))
+            allowed = sum(min(each[2], _MOST_NATS) for each in taken) + shorter
+            if len(trial.variances) < len(fit.variances) and lost < allowed:
+                fit = trial
+            elif len(taken) > 1:
+                together = False
+            else:
+                refused.append(cast(float, fit.expression[taken[0][3]]))
+        return fit
 
 
 def snap(scale: Scale, expression: Expression) -> Expression:
-    """Fit all constants, then fix the surest clean ones and refit the rest, until none is left."""
-    fit = scale.fitter.fit(expression, free_places(expression), 50)
-    if not scale.task.settings.snapping or not math.isfinite(fit.deviance):
+    """The overall factor depends on the target's unit, so it is snapped only in an exact fit."""
+    task, fit = scale.task, scale.fitter.fit(expression, free_places(expression), 50)
+    if not task.settings.snapping or not math.isfinite(fit.deviance):
         return fit.expression
-    fit, refused, together = _refit(scale, fit.expression), [], True
-    while len(refused) < _MAX_FAILURES and math.isfinite(fit.deviance):
-        nodes, noise = list(fit.expression), (fit.deviance + scale.floor) / (2 * scale.sharpness)
-        offers = []
-        for place, variance in zip(
-            free_places(fit.expression), fit.variances.tolist(), strict=False
-        ):
-            value, is_exponent = nodes[place], nodes[place + 1 : place + 2] == [POW]
-            assert isinstance(value, float)
-            if not any(math.isclose(value, each, rel_tol=1e-3) for each in refused):
-                error = (
-                    math.sqrt(abs(variance) * noise)
-                    if math.isfinite(variance)
-                    else 1e3 * abs(value)
-                )
-                odds, clean, worth = _best_snap(value, error, is_exponent)
-                offers += [(odds, place, clean, worth, value)] * (odds > 0)
-        if not offers:
-            break
-        offers.sort(reverse=True)
-        taken = [each for each in offers if each[0] > 3] if together else []
-        taken = taken if len(taken) > 1 else offers[:1]
-        for _, place, clean, _, _ in taken:
-            nodes[place] = clean
-        trial = _refit(scale, tuple(nodes))
-        lost = scale.nats(trial.deviance) - scale.nats(fit.deviance)
-        shorter = scale.node_cost * (len(fit.expression) - len(trial.expression))
-        fewer = len(trial.variances) < len(fit.variances)
-        if fewer and lost < sum(min(each[3], 8.0) for each in taken) + max(shorter, 0.0):
-            fit = trial
-        elif len(taken) > 1:
-            together = False
-        else:
-            refused.append(taken[0][4])
-    shortest = scale.task.simplify(fit.expression, thorough=True)
-    return shortest if len(shortest) < len(fit.expression) else fit.expression
+    fit = _Snapper(scale, held=True).run(fit.expression)
+    factor, shape = fit.expression[0], task.simplify(fit.expression[1:-1], thorough=True)
+    if fit.deviance < EXACT * scale.constant.deviance:
+        fit = _Snapper(scale, held=False).run(fit.expression)
+    forms = task.simplify(fit.expression, thorough=True), (factor, *shape, MUL)
+    exact = len(free_places(forms[0])) < len(free_places(forms[1]))
+    return (
+        forms[0] if exact else min(forms, key=lambda form: len(form) + 2 * len(free_places(form)))
+    )

@@ -1,0 +1,69 @@
+"""Everything needed to write an operator, a loss or a problem. See `docs/extending.md`."""
+
+from semgp.engine.method import Method
+from semgp.evaluation.losses import loss
+from semgp.evaluation.population import program_of
+from semgp.kernels.plugins import invoke
+from semgp.kernels.random import random_index, random_normal, random_unit
+from semgp.operators.interface import (
+    cross,
+    crossover,
+    differ,
+    difference,
+    initialiser,
+    mutate,
+    mutation,
+    selection,
+    semantics_of,
+)
+from semgp.operators.survival import Pool
+from semgp.operators.trees import random_leaf, random_node, random_tree
+from semgp.problems.boolean import BooleanProblem
+from semgp.problems.simulation import SimulationProblem, simulator
+from semgp.problems.table import ClassificationProblem, RegressionProblem
+from semgp.programs.custom import primitive
+from semgp.programs.nodes import (
+    arity,
+    constant,
+    index_of,
+    is_constant,
+    splice,
+    subtree,
+    value_of,
+)
+
+__all__ = [
+    "BooleanProblem",
+    "ClassificationProblem",
+    "Method",
+    "Pool",
+    "RegressionProblem",
+    "SimulationProblem",
+    "arity",
+    "constant",
+    "cross",
+    "crossover",
+    "differ",
+    "difference",
+    "index_of",
+    "initialiser",
+    "invoke",
+    "is_constant",
+    "loss",
+    "mutate",
+    "mutation",
+    "primitive",
+    "program_of",
+    "random_index",
+    "random_leaf",
+    "random_node",
+    "random_normal",
+    "random_tree",
+    "random_unit",
+    "selection",
+    "semantics_of",
+    "simulator",
+    "splice",
+    "subtree",
+    "value_of",
+]
