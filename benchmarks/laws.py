@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import sympy
+from scipy.optimize import least_squares
 
 import semgp
 
@@ -60,25 +61,25 @@ def is_recovered(found, formula, ranges, rng, refit):
     X, y = X[np.isfinite(y)], y[np.isfinite(y)]
     places = [at for at, node in enumerate(found.expression) if isinstance(node, float)]
 
-    def errors(constants):
+    def outputs(constants):
         nodes = list(found.expression)
         for place, value in zip(places, constants, strict=True):
             nodes[place] = float(value)
-        outputs = semgp.Formula(tuple(nodes)).evaluate(X)
-        if not np.isfinite(outputs).all() or np.ptp(outputs) == 0:
-            return np.ones(len(y))
-        design = np.c_[(outputs - outputs.mean()) / outputs.std(), np.ones(len(y))]
-        return (y - design @ np.linalg.lstsq(design, y)[0]) / y.std()
+        return np.nan_to_num(semgp.Formula(tuple(nodes)).evaluate(X), posinf=0, neginf=0)
 
-    start = np.array([found.expression[at] for at in places])
+    constants = np.array([found.expression[at] for at in places])
     if refit and places:
-        from scipy.optimize import least_squares
 
-        tight = {"xtol": 1e-15, "ftol": 1e-15, "gtol": 1e-15, "max_nfev": 60}
-        shares = least_squares(lambda s: errors(s * start), np.ones(len(start)), **tight).x
+        def errors(shares):  # the slight pull holds constants that the fit leaves undetermined
+            return np.r_[(outputs(shares * constants) - y) / y.std(), 1e-7 * (shares - 1)]
+
+        tight = {"xtol": 1e-15, "ftol": 1e-15, "gtol": 1e-15, "max_nfev": 100, "jac": "3-point"}
+        shares = least_squares(errors, np.ones(len(places)), **tight).x
         # A spare term would pass by being refitted to nothing.
-        start = shares * start if (np.abs(shares - 1) < 0.5).all() else start
-    return bool(errors(start).std() < 1e-9)
+        constants = shares * constants if (np.abs(shares - 1) < 0.5).all() else constants
+    values = outputs(constants)
+    design = np.c_[(values - values.mean()) / (values.std() or 1), np.ones(len(y))]
+    return bool((y - design @ np.linalg.lstsq(design, y)[0]).std() < 1e-9 * y.std())
 
 
 def recover(laws, noise, seconds, seed=0, refit=False, verbose=False, **settings):

@@ -9,7 +9,7 @@ from semgp.kernels.plugins import invoke
 from semgp.programs.nodes import encode
 
 
-def started(method, problem, generations=0, seed=0, **settings):
+def started(method, problem, generations=0, /, seed=0, **settings):
     method = semgp.get_method(method, **{"stop_when_solved": False} | settings)
     search = Search(method, semgp.get_problem(problem), seed)
     search.evolve(Clock(), generations, lambda: None)

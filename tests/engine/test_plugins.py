@@ -64,7 +64,9 @@ def one_child(run, mother, father):
 
 @crossover
 def raises(run, mother, father):
-    raise ValueError("not today")
+    if len(mother):
+        raise ValueError("not today")
+    return mother, father
 
 
 def too_few(pool):

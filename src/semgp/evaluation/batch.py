@@ -9,7 +9,15 @@ import numpy as np
 
 from semgp.evaluation.machine import Machine, build_machine, execute, vector_length, vector_stride
 from semgp.kernels.compile import inner, kernel
-from semgp.kernels.memory import address_of, aligned, copy_bytes, pointer, start_of
+from semgp.kernels.memory import (
+    CACHE_LINE,
+    address_of,
+    aligned,
+    copy_bytes,
+    pointer,
+    prefetch,
+    start_of,
+)
 from semgp.kernels.threads import in_threads
 from semgp.programs.expression import Expression, Feature
 from semgp.programs.nodes import arity, index_of, is_constant, symbol, word_of
@@ -119,6 +127,13 @@ def _run(
                 _gather(tile[column], pointer(address + row * step, np.float32), step >> 2, count)
             else:
                 _gather(tile[column], pointer(address + row * step, np.float64), step >> 3, count)
+        for column in range(len(sources)):  # the next tile arrives while this one is computed
+            ahead, step = (
+                sources[column, 0] + (row + count) * sources[column, 1],
+                sources[column, 1],
+            )
+            for offset in range(0, count * step if step <= 8 else 0, CACHE_LINE):
+                prefetch(ahead + offset)
         start = 0
         for place in range(len(out)):
             result = execute(machine, words[start + 1 : start + 1 + words[start]])

@@ -60,6 +60,21 @@ def copy_bytes(typing: Any, target: Any, source: Any, count: Any) -> Any:
     return types.void(types.int64, types.int64, types.int64), emit
 
 
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Ask for a cache line without waiting for it. Any address is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        flag = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
+        reading, second_level, data = flag(0), flag(2), flag(1)
+        line = builder.inttoptr(values[0], cgutils.voidptr_t)
+        builder.call(function, [line, reading, second_level, data])
+
+    return types.void(types.int64), emit
+
+
 def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(values[0], context.get_value_type(signature.return_type))
 

@@ -8,7 +8,7 @@ import numpy as np
 from semgp.evaluation.batch import evaluate_columns
 from semgp.evaluation.losses import LOSSES, get_loss, squared
 from semgp.kernels.threads import thread_count
-from semgp.methods.auto.judge import Judge
+from semgp.methods.auto.judge import Judge, free_places
 from semgp.methods.auto.snapping import snap
 from semgp.methods.auto.task import Task
 from semgp.methods.conditioning import spread_of
@@ -25,6 +25,10 @@ def settle_front(request: Request, found: list[Expression]) -> tuple[list[Expres
     regression = request.task == "regression"
     if len(request.y) > _MOST_ROWS:
         request = _thinned(request)
+    if regression and get_loss(request.loss) is not squared:
+        # The search's scaling lines are only near the best under another loss.
+        fitter = _judge(request).full.fitter
+        found = [fitter.fit(each, free_places(each), 40).expression for each in found]
     y = request.y
     weights = np.ones(len(y)) if request.weights is None else request.weights
     found = [*found, (float(np.average(y, weights=weights)) if regression else -1.0,)]
@@ -54,12 +58,15 @@ def settle_front(request: Request, found: list[Expression]) -> tuple[list[Expres
     front, chosen = [found[each] for each in kept], int(merit[kept].argmin())
     if regression and totals[kept[chosen], 0] < 1e-10 * totals[-1, 0]:
         # Exact but for float32's rounding, so its constants are worth fitting again.
-        task = Task(replace(request, max_size=None, population_size=None))
-        polished = snap(Judge(task).quick, front[chosen])
+        polished = snap(_judge(request).quick, front[chosen])
         if len(polished) <= len(front[chosen]):
             front = [*(each for each in front if len(each) < len(polished)), polished]
             chosen = len(front) - 1
     return front, chosen
+
+
+def _judge(request: Request) -> Judge:
+    return Judge(Task(replace(request, max_size=None, population_size=None)))
 
 
 def _thinned(request: Request) -> Request:

@@ -45,7 +45,7 @@ SEMANTIC_BOOLEAN = Method(
     population_size=500,
     generations=49,
     initialiser=_SMALL_TREES,
-    selection=lexicase,
+    selection=lexicase(rivals=500),
     crossover=subtree_crossover(function_rate=ANY_NODE),
     mutation=rdo,
     crossover_rate=0.5,

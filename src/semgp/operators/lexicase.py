@@ -28,16 +28,20 @@ def lexicase(
     mate: int,
     epsilon: bool = False,
     sample: float = 1.0,
+    rivals: int = 0,
     cases: Any = np.empty(0, np.int64),  # noqa: B008
     tolerances: Any = np.empty(0, np.float32),  # noqa: B008
 ) -> int:
     """With `epsilon`, errors within a case's median absolute deviation of the best pass too.
 
-    `sample` is the share of cases drawn for each generation.
+    `sample` is the share of cases drawn for each generation. A selection takes time in proportion
+    to the population, unless `rivals` limits it to that many random members.
     """
     members, order = run.population, cases.copy()
     errors, pool, count = members.errors, np.empty(members.count, np.uint32), 0
-    for member in range(members.count):
+    sampled = 0 < rivals < members.count
+    for place in range(rivals if sampled else members.count):
+        member = random_index(run, members.count) if sampled else place
         pool[count] = member
         count += members.loss[member] < np.inf
     if count == 0:

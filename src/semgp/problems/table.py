@@ -95,7 +95,7 @@ class RegressionProblem(TableProblem):
         self.targets = self.tiles[0, -2, : self.cases].astype(np.float32)
 
     def operators(self) -> tuple[Operator, Operator]:
-        fits = 0 if not self.scaled else 1 if self.loss is squared else 4
+        fits = 0 if not self.scaled else 1 if self.loss is squared else 2
         loop = value_loop(self.loss, self.element)
         return self._with(score_errors, loss_loop=loop, fits=fits)
 
@@ -123,6 +123,7 @@ class ClassificationProblem(TableProblem):
         if set(np.unique(self.y)) != {0, 1}:
             raise SemgpError(f"problem {name!r} needs both classes in y, as true and false")
         self.weights = self.weights / self.weights.max()
+        self.targets = 2 * self.tiles[0, -2, : self.cases].astype(np.float32) - 1
         # On held-out rows an undefined output just counts as the common class.
         self.strict = True
         if held_out is not None:

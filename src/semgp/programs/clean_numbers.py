@@ -19,7 +19,7 @@ def _table() -> list[Clean]:
         for top in range(1, 101 if power == 0 else 33):
             for bottom in range(1, 33):
                 if math.gcd(top, bottom) == 1 and top * bottom <= (160 if power == 0 else 32):
-                    surprise = 1.5 + 1.7 * math.log(top * bottom) + 2 * abs(power)
+                    surprise = 1.5 + 1.7 * math.log(top * bottom) + (2 + abs(power)) * (power != 0)
                     found.append(Clean(top * math.pi**power / bottom, top, bottom, power, surprise))
     return sorted(found)
 

@@ -48,8 +48,10 @@ class _Writer:
     def _may_use(self, primitive: Primitive) -> bool:
         return self._functions is None or primitive in self._functions
 
-    def length(self, total: Sum) -> int:
-        return len(self.sum(total))
+    def length(self, total: Sum) -> float:
+        """Of two forms of one size, that with fewer divisions reads better."""
+        nodes = self.sum(total)
+        return len(nodes) + nodes.count(DIV) / 2
 
     def sum(self, total: Sum) -> Expression:
         if not total.terms:

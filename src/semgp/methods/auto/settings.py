@@ -20,7 +20,7 @@ class Auto:
     node_cost: float = 1.0  # nats that a node must earn during the search
     choice_cost: float = 1.0  # and in the final choice
     ridge: float = 10.0
-    class_ridge: float = 1.0
+    class_ridge: float = 2.0
     class_node_cost: float = 0.5
     class_choice_cost: float = 0.5
     reach: float = 10.0  # 0 turns off the check against poles

@@ -56,7 +56,7 @@ class _Snapper:
     def refit(self, expression: Expression) -> Fit:
         simpler = self._task.simplify(expression[1:-1] if self._held else expression)
         if self._held:
-            factor = max(split_terms(simpler)[1], key=self._term_size, default=(1.0,))[0]
+            factor = abs(max(split_terms(simpler)[1], key=self._term_size, default=(1.0,))[0])
             shape = (*simpler, factor, DIV)
             simpler = (cast(float, expression[0]) * factor, *self._task.simplify(shape), MUL)
         return self._scale.fitter.fit(simpler, self._free(simpler), 20)
@@ -110,11 +110,10 @@ def snap(scale: Scale, expression: Expression) -> Expression:
     if not task.settings.snapping or not math.isfinite(fit.deviance):
         return fit.expression
     fit = _Snapper(scale, held=True).run(fit.expression)
-    factor, shape = fit.expression[0], task.simplify(fit.expression[1:-1], thorough=True)
     if fit.deviance < EXACT * scale.constant.deviance:
-        fit = _Snapper(scale, held=False).run(fit.expression)
-    forms = task.simplify(fit.expression, thorough=True), (factor, *shape, MUL)
-    exact = len(free_places(forms[0])) < len(free_places(forms[1]))
-    return (
-        forms[0] if exact else min(forms, key=lambda form: len(form) + 2 * len(free_places(form)))
-    )
+        exact = _Snapper(scale, held=False).run(fit.expression)
+        if len(exact.variances) < len(fit.variances):
+            return task.simplify(exact.expression, thorough=True)
+    shape = task.simplify(fit.expression[1:-1], thorough=True)
+    forms = task.simplify(fit.expression, thorough=True), (fit.expression[0], *shape, MUL)
+    return min(forms, key=lambda form: len(form) + 2 * len(free_places(form)))
