@@ -14,9 +14,9 @@ from semgp.export.mathml import to_mathml
 from semgp.formula import Formula
 from semgp.frames import Frame
 from semgp.models.exporting import export_model
-from semgp.models.model import Candidate, Front, Model
+from semgp.models.model import Model
 from semgp.models.rounding import enough_digits
-from semgp.models.scoring import Ranking, regression_scores
+from semgp.models.scoring import held_out_scores
 from semgp.models.writing import replacing
 from semgp.programs.expression import Expression
 from semgp.programs.printing import meanings, to_text
@@ -113,7 +113,8 @@ def _front_entries(
             if held_out and (is_affordable or place == front.chosen):
                 frame, truth = held_out
                 output = Formula(candidate.expression).evaluate(frame)
-                scores["held-out"] = _scores(model, front, candidate, output, truth)
+                wanted = truth == front.positive if model.classes else truth.astype(float)
+                scores["held-out"] = held_out_scores(candidate, output, wanted)
                 undefined = int((~np.isfinite(output)).sum())
             digits = enough_digits(candidate.expression, sample)
             yield {
@@ -129,17 +130,6 @@ def _front_entries(
                     for rows, values in scores.items()
                 },
             }
-
-
-def _scores(
-    model: Model, front: Front, candidate: Candidate, output: np.ndarray, truth: np.ndarray
-) -> dict[str, float]:
-    if not model.classes:
-        defined = np.isfinite(output)
-        return regression_scores(output[defined], truth[defined]) if defined.any() else {}
-    is_positive = truth == front.positive
-    has_both = is_positive.any() and not is_positive.all()
-    return Ranking(output, is_positive).scores(candidate.threshold) if has_both else {}
 
 
 def _typeset(expression: Expression, digits: int | None) -> Markup:

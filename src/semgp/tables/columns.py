@@ -28,7 +28,7 @@ class ColumnReader:
         self, cells: Sequence[str], lines: Sequence[int], decimal_mark: Callable[[], str | None]
     ) -> Any:
         if self.kind in (None, "number"):
-            numbers = _plain_numbers(cells, decimal_mark)
+            numbers = plain_numbers(cells, decimal_mark)
             if numbers is not None:
                 self.kind = self.kind if np.isnan(numbers).all() else "number"
                 return numbers
@@ -103,7 +103,7 @@ class ColumnReader:
         )
 
 
-def _plain_numbers(cells: Sequence[str], decimal_mark: Callable[[], str | None]) -> Any:
+def plain_numbers(cells: Sequence[str], decimal_mark: Callable[[], str | None]) -> Any:
     """The quick way, for cells that are empty or that Python reads as they stand; else None."""
     joined = "\0".join(cells)
     if "_" in joined:

@@ -9,13 +9,13 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from semgp.errors import SemgpError
 from semgp.tables.layout import Row
+from semgp.tables.line_feed import LineFeed
 
 _SAMPLE_BYTES, _SAMPLE_LINES = 1 << 20, 200
 _SEPARATORS = "\t;|,"  # the comma is last, because it may be the decimal mark beside the others
@@ -43,15 +43,16 @@ def _encoding_of(sample: bytes) -> str:
     return match.encoding
 
 
-def split_lines(lines: Iterator[str], separator: str | None) -> Iterator[Row]:
-    sample = list(islice(lines, _SAMPLE_LINES))
-    return split(chain(sample, lines), separator or _separator_of(sample))
+def split_lines(feed: LineFeed, separator: str | None) -> Iterator[Row]:
+    feed.separator = separator or _separator_of(feed.peek(_SAMPLE_LINES))
+    return split(feed, feed.separator)
 
 
 def split(
     lines: Iterable[str], separator: str, first_line: int = 1, **dialect: object
 ) -> Iterator[Row]:
     """A space as the separator stands for any run of white space."""
+    feed = lines if isinstance(lines, LineFeed) else None
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     ended = False
@@ -68,7 +69,7 @@ def split(
             if ended:  # the reader looks past the last line only from inside quotes
                 raise _OpenQuote(f"line {line}: a quotation mark is never closed")
             yield line, cells
-            line = first_line + reader.line_num
+            line = first_line + reader.line_num + (feed.bypassed if feed else 0)
     except csv.Error as error:
         raise _OpenQuote(f"line {line}: {error}; is a quotation mark left open?") from None
 

@@ -1,7 +1,7 @@
 """`read_table`, and the reader beneath it that goes through a file in chunks."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
@@ -13,10 +13,11 @@ import pandas as pd
 
 from semgp.errors import SemgpError, unknown
 from semgp.tables.arff import read_arff
-from semgp.tables.columns import ColumnReader
+from semgp.tables.columns import ColumnReader, plain_numbers
 from semgp.tables.delimited import read_lines, split_lines
 from semgp.tables.header import find_table, full_rows
 from semgp.tables.layout import Grid, Kind, Layout, Row
+from semgp.tables.line_feed import LineFeed
 from semgp.tables.notation import GAPS, clean, find_decimal_mark
 
 CHUNK_CELLS = 100_000
@@ -45,6 +46,7 @@ class TableFile:
     def __init__(self, path: Path, layout: Layout) -> None:
         self.path, self.layout = path, layout
         self.notes: list[str] = []
+        self._feed: LineFeed | None = None
         with self._naming_the_file():
             self._grid = self._open()
             if self._grid is None:
@@ -108,11 +110,36 @@ class TableFile:
             rows = full_rows(self._grid, self.notes)
             while chunk := list(islice(rows, size)):
                 yield self._typed(chunk, readers)
+                if self._feed is not None and len(chunk) == size:
+                    yield from self._plain_chunks(self._feed, chunk, readers)
 
-    def _typed(self, chunk: list[Row], readers: Mapping[int, ColumnReader]) -> pd.DataFrame:
-        lines = [line for line, _ in chunk]
-        cells, width = list(chain.from_iterable(row for _, row in chunk)), len(self.names)
+    def _plain_chunks(
+        self, feed: LineFeed, last: list[Row], readers: Mapping[int, ColumnReader]
+    ) -> Iterator[pd.DataFrame]:
+        """Goes on for as long as the columns that held plain numbers in `last` still do."""
+        width, comma, mark = len(self.names), self._decimal == ",", self._decimal
+        by_column = enumerate(zip(*(cells for _, cells in last[-500:]), strict=True))
+        numeric = {
+            place
+            for place, cells in by_column
+            if (place not in readers or readers[place].kind == "number")
+            and all(cell.strip() for cell in cells)
+            and plain_numbers(cells, lambda: mark) is not None
+        }
+        line = last[-1][0] + 1 + "".join(last[-1][1]).count("\n")
+        while columns := feed.take_block(len(last), width, numeric, comma):
+            lines = range(line, line := line + len(columns[0]))
+            cells = (cell for at in readers if at not in numeric for cell in columns[at])
+            decimal_mark = self._decimal_finder(list(cells))
+            typed = {
+                reader.name: columns[place]
+                if place in numeric
+                else reader.read(columns[place].tolist(), lines, decimal_mark)
+                for place, reader in readers.items()
+            }
+            yield pd.DataFrame(typed, index=pd.RangeIndex(len(lines)), copy=False)
 
+    def _decimal_finder(self, cells: list[str]) -> Callable[[], str | None]:
         @cache
         def decimal_mark() -> str | None:
             if self._decimal is None:
@@ -120,6 +147,12 @@ class TableFile:
                 self._decimal = find_decimal_mark(set(some))
             return self._decimal
 
+        return decimal_mark
+
+    def _typed(self, chunk: list[Row], readers: Mapping[int, ColumnReader]) -> pd.DataFrame:
+        lines = [line for line, _ in chunk]
+        cells, width = list(chain.from_iterable(row for _, row in chunk)), len(self.names)
+        decimal_mark = self._decimal_finder(cells)
         columns = {
             reader.name: reader.read(cells[place::width], lines, decimal_mark)
             for place, reader in readers.items()
@@ -140,7 +173,8 @@ class TableFile:
         lines = read_lines(self.path, layout.encoding)
         if suffix == ".arff":
             return read_arff(lines)
-        return find_table(split_lines(lines, layout.separator), layout.header_line, self.notes)
+        self._feed = LineFeed(lines)
+        return find_table(split_lines(self._feed, layout.separator), layout.header_line, self.notes)
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
