@@ -79,6 +79,9 @@ class Search:
     def program(self, slot: int) -> np.ndarray:
         return self.population.nodes[slot, : self.population.sizes[slot]]
 
+    def programs(self) -> list[np.ndarray]:
+        return [self.program(slot) for slot in range(self.population.count)]
+
     def expression(self, program: np.ndarray, scaling: Sequence[float]) -> Expression:
         nodes = decode(program, self.problem.features, self.primitives)
         if not self.problem.scaled:

@@ -72,10 +72,13 @@ def _squared(
 
 @loss
 def log_loss(log_odds: float, label: float) -> float:
-    against = log_odds if label == 0 else -log_odds
-    return (against if against > 0 else against - against) + math.log(
-        np.float32(1) + math.exp(-abs(against))
-    )
+    """The label may be a probability."""
+    size = abs(log_odds)
+    return (
+        (size + log_odds) * np.float32(0.5)
+        - label * log_odds
+        + math.log(np.float32(1) + math.exp(-size))
+    )  # type: ignore[return-value]
 
 
 @loss

@@ -201,6 +201,15 @@ class Algebra:
             return self._log(a)
         if primitive is ABS and self.is_positive(a):
             return a
+        if (
+            name in ("abs", "min", "max")
+            and values[0] is None
+            and (primitive is ABS or values[1] is not None)
+        ):
+            scale = abs(self._as_product(a)[1])  # taken outside, so that a limit is in x's own unit
+            if abs(scale - 1) > 1e-12:
+                inside = (Sum(tuple((p, c / scale) for p, c in each.terms)) for each in arguments)
+                return _scaled(self.apply(primitive, *inside), scale)
         if name in _ODD + _EVEN and a.terms[0][1] < 0:
             mirrored = self.apply(primitive, _scaled(a, -1.0))
             return _scaled(mirrored, -1.0 if name in _ODD else 1.0)

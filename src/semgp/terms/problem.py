@@ -48,6 +48,7 @@ class Costing:
     node_cost: float
     ridge: float = 0.0
     newton_steps: int = 1
+    floor: float = 0.0
 
 
 @SCORE.define
@@ -114,7 +115,7 @@ class TermProblem(TableProblem):
             "priors": address_of(self.tiles[0, -1]),
             "surcharges": np.array([surcharge(each) for each in self.functions]),
             "rows": len(y),
-            "floor": 1e-11 * len(y),
+            "floor": costing.floor + 1e-11 * len(y),
             "fixed": 1 + fixed_terms,
             "max_terms": fixed_terms + max_terms,
             "reach": reach,

@@ -35,7 +35,7 @@ class Sum(Struct):
     rows: int  # the priors add up to this
     newton_steps: int  # 1 where the criterion is quadratic
     sharpness: float  # nats per unit of log deviance; 0 if the deviance is twice the nats already
-    floor: float  # a deviance this small is rounding error
+    floor: float  # added to every deviance: noise that no sum could remove
     ridge: float
     node_cost: float  # in nats
     surcharges: Doubles  # per function: how many nodes it counts as, beyond its own

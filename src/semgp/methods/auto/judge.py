@@ -40,14 +40,8 @@ class Scale:
         self.constant = self.fitter.fit((task.centre,), [0])
         # An offset in the target uses up some of its digits.
         self.floor = _FLOOR * self.constant.deviance * max(1, 1e-6 * (task.centre * unit) ** 2)
-        settings = task.settings
-        least = LEAST_GAIN_PER_NODE * self.rows / 2
-        if task.classifying:
-            self.node_cost = max(
-                settings.class_choice_cost, least * self.constant.deviance / self.rows
-            )
-        else:
-            self.node_cost = max(settings.choice_cost, least)
+        worth = self.constant.deviance if task.classifying else self.rows  # twice all the nats
+        self.node_cost = max(task.settings.choice_cost, LEAST_GAIN_PER_NODE * worth / 2)
 
     def nats(self, deviance: float) -> float:
         if self.sharpness == 0:
@@ -130,23 +124,24 @@ class Judge:
             fit = better if scale.fitter.is_bounded(better.expression, self.task.box) else fit
         return Entry(scale.cost(fit), fit.deviance, fit.expression)
 
-    def decide(self, entries: list[Entry]) -> tuple[list[Expression], int]:
-        """The front of training error against size, from the shortest, and the row to use."""
+    def _eligible(self, entries: list[Entry]) -> list[Entry]:
         constant = self.full.constant
-        entries = [
-            Entry(self.full.cost(constant), constant.deviance, constant.expression),
-            *entries,
-        ]
-        entries = [each for each in entries if len(each.expression) <= self.task.max_size]
-        chosen = min(entries, key=lambda entry: entry.cost)
+        baseline = Entry(self.full.cost(constant), constant.deviance, constant.expression)
+        return [baseline, *(each for each in entries if len(each.expression) <= self.task.max_size)]
+
+    def best_of(self, entries: list[Entry]) -> Entry:
+        return min(self._eligible(entries), key=lambda entry: entry.cost)
+
+    def front_around(self, chosen: Entry, entries: list[Entry]) -> tuple[list[Expression], int]:
+        """The front of training error against size, from the shortest, and `chosen`'s row."""
+        entries = self._eligible(entries)
         floor = max(self.full.floor, 1e-12 * chosen.deviance)
         # A rival that looks better than the chosen one but costs more is overfitted or unsafe.
         size = len(chosen.expression)
         rivals = [
             each
             for each in entries
-            if each is not chosen
-            and (len(each.expression) > size or each.deviance > chosen.deviance)
+            if (len(each.expression) > size or each.deviance > chosen.deviance)
             and (len(each.expression) < size or each.deviance < 0.999 * chosen.deviance - floor)
         ]
         entries = [chosen, *rivals]

@@ -8,6 +8,8 @@ import numpy as np
 from semgp.engine.budget import Clock
 from semgp.engine.search import thin
 from semgp.engine.state import restore, state_of
+from semgp.evaluation.losses import squared
+from semgp.methods.auto.committee import Committee
 from semgp.methods.auto.curves import Curves
 from semgp.methods.auto.judge import Judge, free_places
 from semgp.methods.auto.laws import MAX_COLUMNS, Laws
@@ -20,6 +22,7 @@ from semgp.programs.primitives import BUILT_IN, Primitive
 
 _GENERATIONS_PER_ROUND = 10
 _LAW_LIKE = 0.02  # a fit that leaves less than this share unexplained may be a law
+_NOISY = 0.1
 
 
 class Portfolio:
@@ -27,6 +30,7 @@ class Portfolio:
         self.request, self.clock, self.task = request, clock, Task(request)
         self.judge, self.curves = Judge(self.task), Curves(self.task)
         self.laws = None if self.task.classifying else Laws(self.task)
+        self.committee = Committee(self.task, self.curves)
         self.round = self.begun = self.attempts = 0
         self.polished_loss, self.exact = math.inf, False
         self.history: dict[str, list[float]] = {}
@@ -39,6 +43,7 @@ class Portfolio:
         programs = [encode(each, self.task.features, self._primitives) for each in laws]
         return {
             **(state_of(self.curves.search) if self.curves.search.generation >= 0 else {}),
+            **self.committee.state(),
             "laws": np.concatenate([np.empty(0, np.int64), *programs]),
             "law sizes": np.array([len(each) for each in laws], np.int64),
             "progress": np.array([self.round, self.begun, self.attempts, self.polished_loss]),
@@ -49,6 +54,7 @@ class Portfolio:
     def restore(self, state: dict[str, Any]) -> None:
         if "nodes" in state:
             restore(self.curves.search, state)
+        self.committee.restore(state)
         for program in np.split(state["laws"], np.cumsum(state["law sizes"]))[:-1]:
             self.judge.admit(decode(program, self.task.features, self._primitives))
         *counts, self.polished_loss = state["progress"].tolist()
@@ -111,6 +117,15 @@ class Portfolio:
             self.polished_loss = 0.7 * search.best_loss
             self.consider(self.curves.in_user_units(search.best_program))
 
+    def _is_noise_limited(self) -> bool:
+        """Whether more rows would help more than more nodes or a longer search."""
+        task = self.task
+        if not task.settings.committee or self.round < 3 or len(task.y) > SEARCH_ROWS:
+            return False
+        has_room = len(self.curves.search.best_program) < 0.8 * task.max_size
+        is_noisy = task.loss is squared and has_room and self._curves_unexplained() > _NOISY
+        return self.committee.teachers > 0 or task.classifying or is_noisy
+
     def step(self) -> None:
         """Laws get most of a round if the best of them fits well, and rivals the curves."""
         law, curves = self.judge.unexplained(self.judge.best_law), self._curves_unexplained()
@@ -125,6 +140,9 @@ class Portfolio:
         else:
             attempts, generations = int(self.round % 4 == 0), _GENERATIONS_PER_ROUND
         self._hunt(attempts)
+        if self._is_noise_limited():
+            self.committee.step(self.clock)
+            generations = 0 if self.task.classifying else 3
         self._evolve_curves(generations)
         self._hunt(attempts * (self.attempts == 0))  # a wide table had to wait for the curves
         self.round += 1
@@ -141,15 +159,20 @@ class Portfolio:
     def finish(self, deadline: Clock) -> tuple[list[Expression], int]:
         """Refit the most promising first, so that a deadline costs only the least."""
         judge, laws = self.judge, sorted(self.judge.laws.values(), key=lambda entry: entry.cost)
-        entries = [judge.final_law(each.expression, True) for each in laws[:1]]
+        found = [judge.final_law(each.expression, True) for each in laws[:1]]
         if self.curves.search.generation < 0 and not self.exact:
             self.curves.search.evolve(self.clock, 0, lambda: None)
-        for place, (expression, left_out) in enumerate(self.curves.front()):
-            entries.append(
-                judge.final_sum(expression, left_out, place == 0 or not deadline.expired)
-            )
-        entries += [judge.final_law(each.expression, not deadline.expired) for each in laws[1:]]
-        return judge.decide(entries)
+        sums = [
+            judge.final_sum(expression, left_out, place == 0 or not deadline.expired)
+            for place, (expression, left_out) in enumerate(self.curves.front(self.curves.search))
+        ]
+        found += [judge.final_law(each.expression, not deadline.expired) for each in laws[1:]]
+        chosen, student = judge.best_of([*found, *sums]), self.committee.student
+        front = [each for each, _ in self.curves.front(student)] if student else []
+        taught = [judge.final_law(each, False) for each in front if len(each) <= self.task.max_size]
+        if taught and self.committee.prefers(taught[0].expression, chosen.expression):
+            chosen, sums = taught[0], taught
+        return judge.front_around(chosen, [*found, *sums])
 
 
 def auto_search(request: Request) -> Found:

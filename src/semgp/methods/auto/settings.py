@@ -22,11 +22,13 @@ class Auto:
     ridge: float = 10.0
     class_ridge: float = 2.0
     class_node_cost: float = 0.5
-    class_choice_cost: float = 0.5
     reach: float = 10.0  # 0 turns off the check against poles
     niches: bool = True
     views: tuple[str, ...] = ("factors", "sums", "free factors", "free sums")
     snapping: bool = True
+    committee: bool = True
+    data_share: float = 0.35  # of the student's target; the rest is the committee's average
+    student_discount: float = 0.2  # on the cost of its nodes
 
     @property
     def terms(self) -> Grammar:
