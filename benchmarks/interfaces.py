@@ -109,7 +109,8 @@ def files():
                 "predict": ["predict", out / "model.json", path],
             }
             for name, words in commands.items():
-                code = f"import sys, semgp.cli; sys.argv[1:] = {list(map(str, words))}; semgp.cli.main()"
+                arguments = f"sys.argv[1:] = {list(map(str, words))}"
+                code = f"import sys, semgp.cli; {arguments}; semgp.cli.main()"
                 row[f"semgp {name}, s"] = best_time(_python(code), 1)
             rows.append(row)
     show("Files; fit has one second of search, and writes its report", rows)

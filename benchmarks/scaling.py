@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,7 @@ def population():
         models = [
             kind(name, population_size=n, generations=generations, random_state=0) for n in sizes
         ]
-        seconds = [best_time(lambda model=model: model.fit(X, target), 1, 0.2) for model in models]
+        seconds = [best_time(partial(model.fit, X, target), 1, 0.2) for model in models]
         small, large = seconds[1] / seconds[0], seconds[3] / seconds[2]
         rows.append({"method": name, "100 to 1,000": small, "2,000 to 20,000": large})
     show("Time for ten times the population (auto: a tenth of these sizes)", rows)

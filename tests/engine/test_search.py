@@ -23,7 +23,9 @@ SMALL = {"population_size": 41, "generations": 6}
 @pytest.mark.parametrize("method", METHODS)
 def test_any_method_runs_on_any_problem(method, problem):
     if (method, problem) in (("semantic-boolean", "ant"), ("semantic-real", "ant")):
-        pytest.skip("backpropagation needs targets")
+        with pytest.raises(semgp.SemgpError, match="rdo needs a target for each case"):
+            semgp.run(method, problem, 1, **SMALL)
+        return
     result = semgp.run(method, problem, 1, stop_when_solved=False, **SMALL)
     assert result.evaluations == 41 * 7 and len(result.history) == 7
     assert result.history.best_loss.is_monotonic_decreasing

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,10 @@ from sklearn.metrics import roc_auc_score
 
 import semgp
 from semgp.engine import budget
+from semgp.methods.request import Request
+from semgp.methods.searching import search
 from semgp.methods.units import parse_unit
+from semgp.programs.expression import Feature
 from semgp.programs.primitives import Primitive
 
 RNG = np.random.default_rng(0)
@@ -131,3 +136,28 @@ def test_units_alone_can_give_the_law():
 def test_a_unit_that_cannot_be_reached_is_refused():
     with pytest.raises(semgp.SemgpError, match="has the unit 'kg'"):
         fit(NOISE, units={"a": "m"}, target_unit="kg")
+
+
+def test_a_simple_truth_under_heavy_noise_stays_simple():
+    model = fit(truth("a * b") + 1.5 * NOISE, generations=8)
+    assert model.formula_.size <= 7 and {f.column for f in model.formula_.features} == {"a", "b"}
+
+
+def test_a_committee_resumes_to_the_same_result():
+    y = (TABLE.a * TABLE.b - TABLE.c**2 / TABLE.d + 2 * NOISE > 6).to_numpy(float)
+    request = Request(
+        TABLE.to_numpy(), y, [Feature(c) for c in TABLE], "classification", 0, generations=8
+    )
+    states = []
+    whole = search(replace(request, on_step=lambda build: states.append(build())))
+    assert states[6]["teachers"] == 8
+    resumed = search(replace(request, state=states[6]))
+    assert (resumed.front, resumed.history) == (whole.front, whole.history)
+
+
+def test_auto_runs_on_problems_and_in_studies(tmp_path):
+    study = semgp.Study(["nguyen-1", "yeast2"], ["auto", "nsga2"], {"generations": 3}, runs=1)
+    runs = semgp.run_study(study, tmp_path, n_jobs=1).runs.set_index(["method", "problem"])
+    assert runs.solved["auto", "nguyen-1"] and runs.holdout_area["auto", "yeast2"] > 0.93
+    with pytest.raises(semgp.SemgpError, match="auto needs a table"):
+        semgp.run("auto", "ant")

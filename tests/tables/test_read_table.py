@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from semgp import SemgpError, read_table
+from semgp.export.spreadsheet_text import safe_formula, safe_label
 from semgp.tables import reading
-from semgp.tables.spreadsheet_text import safe_formula, safe_label
 
 CLEAN = """size,town,day,price
 1.5,Köln,2024-01-31,1200.25

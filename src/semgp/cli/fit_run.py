@@ -13,9 +13,9 @@ from semgp.errors import SemgpError
 from semgp.estimators import SymbolicClassifier, SymbolicRegressor
 from semgp.estimators.base import SymbolicEstimator
 from semgp.estimators.checkpoints import UnusableCheckpoint
+from semgp.export.spreadsheet_text import safe_formula, safe_label
 from semgp.models.file import save_model
 from semgp.models.writing import replacing
-from semgp.tables.spreadsheet_text import safe_formula, safe_label
 
 
 def build_estimator(task: str, settings: dict[str, Any]) -> SymbolicEstimator:

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from semgp.errors import SemgpError
+from semgp.export.spreadsheet_text import safe_label
 from semgp.frames import Frame, as_frame
 from semgp.models.model import Model
 from semgp.models.predicting import Predictor, describe_undefined
 from semgp.tables.layout import Kind
 from semgp.tables.notation import clean
 from semgp.tables.reading import TableFile
-from semgp.tables.spreadsheet_text import safe_label
 
 _KINDS: dict[str, Kind] = {"number": "number", "days": "date", "equals": "text"}
 

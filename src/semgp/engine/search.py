@@ -18,6 +18,7 @@ from semgp.engine.budget import Clock, Pacer
 from semgp.engine.method import Method
 from semgp.errors import OperatorError, SemgpError
 from semgp.operators.survival import Pool
+from semgp.pareto.dominance import distinct_front
 from semgp.problems.base import Problem
 from semgp.programs.expression import Expression
 from semgp.programs.nodes import decode, encode
@@ -81,6 +82,11 @@ class Search:
 
     def programs(self) -> list[np.ndarray]:
         return [self.program(slot) for slot in range(self.population.count)]
+
+    def front(self) -> np.ndarray:
+        """The slot of the smallest member at each non-dominated point."""
+        by_size = self.population.sizes[: self.population.count].argsort(kind="stable")
+        return by_size[distinct_front(self.population.objectives[by_size])]
 
     def expression(self, program: np.ndarray, scaling: Sequence[float]) -> Expression:
         nodes = decode(program, self.problem.features, self.primitives)

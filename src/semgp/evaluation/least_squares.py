@@ -71,19 +71,19 @@ def _squared(
 
 
 @loss
-def log_loss(log_odds: float, label: float) -> float:
+def log_loss(log_odds: float, label: float) -> Any:
     """The label may be a probability."""
     size = abs(log_odds)
     return (
         (size + log_odds) * np.float32(0.5)
         - label * log_odds
         + math.log(np.float32(1) + math.exp(-size))
-    )  # type: ignore[return-value]
+    )
 
 
 @loss
-def _probability(log_odds: float, unused: float) -> float:
-    return np.float32(1) / (np.float32(1) + math.exp(-log_odds))  # type: ignore[return-value]
+def _probability(log_odds: float, unused: float) -> Any:
+    return np.float32(1) / (np.float32(1) + math.exp(-log_odds))
 
 
 @CRITERION.define

@@ -3,7 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from semgp.errors import OperatorError, unknown
+from semgp.evaluation.batch import evaluate_columns
+from semgp.programs.expression import Feature
 from semgp.programs.primitives import Primitive
 
 
@@ -41,3 +45,10 @@ def get_loss(name: Any) -> Primitive:
     if not isinstance(name, str) or name not in LOSSES:
         raise unknown("loss", name, LOSSES)
     return LOSSES[name]
+
+
+def losses_of(chosen: Primitive, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """One loss for each cell of `predictions`, whose last axis runs along `y`."""
+    pair = Feature("prediction"), Feature("target")
+    cells = np.column_stack([each.ravel() for each in np.broadcast_arrays(predictions, y)])
+    return evaluate_columns([(*pair, chosen)], pair, cells).reshape(predictions.shape)

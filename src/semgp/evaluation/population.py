@@ -50,7 +50,8 @@ SCORE = Kind(
 BEHAVE = Kind(
     "behaviour", "nothing", types.void, bench=Bench._numba_type_, program=PROGRAM, outputs=OUTPUTS
 )
-Scorer, Behaviour = Annotated[Bound, SCORE], Annotated[Bound, BEHAVE]
+Scorer = Annotated[Bound, SCORE]
+Behaviour = Annotated[Bound, BEHAVE]
 
 
 def build_population(slots: int, longest: int, cases: int = 0, error_cases: int = 0) -> Population:

@@ -138,7 +138,7 @@ def summing(function: F) -> F:
 
 
 def specialise(template: Callable[..., Any], *parts: object, **options: Any) -> Inner:
-    """Compile a closure of ours. `parts` say what it captured; a None among them skips the cache."""
+    """Compile a closure of ours. `parts` say what it captured; any None skips the cache."""
     identity = None if None in parts else digest(identity_of(template), parts)
     # Cached machine code is linked by name, so two closures of one template must not share it.
     template.__qualname__ = f"{template.__name__}_{identity or id(template)}"

@@ -101,7 +101,8 @@ class Operator:
             raise unknown(f"option of {self.title}:", name, self.options)
         old = self.options[name]
         if isinstance(value, numbers.Integral if isinstance(old, int) else numbers.Real):
-            value = type(old)(value) if isinstance(old, int | float) else value
+            number: Any = value
+            value = type(old)(number) if isinstance(old, int | float) else value
         if type_of_value(value) != type_of_value(old):
             wanted = f"a {old.kind.role}" if isinstance(old, Operator) else type(old).__name__
             raise OperatorError(f"{self.title}: {name} must be {wanted}, not {value!r}")

@@ -8,6 +8,7 @@ from typing import Any
 from semgp.engine.method import SETTINGS, Method
 from semgp.errors import SemgpError, unknown
 from semgp.kernels.plugins import Operator
+from semgp.methods.auto.settings import Auto
 from semgp.methods.papers import PAPER_METHODS
 from semgp.methods.recipes import RECIPES
 from semgp.operators import (
@@ -22,7 +23,8 @@ from semgp.operators import (
 )
 from semgp.pareto import dominance
 
-METHODS = {method.name: method for method in (*PAPER_METHODS, *RECIPES)}
+METHODS = {method.name: method for method in (*PAPER_METHODS, *RECIPES)}  # the engine's own
+_AUTO = Auto()
 _MODULES = backpropagation, differences, lexicase, selection, semantic_variation, trees, variation
 OPERATORS = {
     name: value
@@ -35,14 +37,17 @@ _RANKS["fronts"] = dominance.front_number
 _SPREADS = {"crowding": survival.objective_crowding, "neighbours": survival.nearest_neighbours}
 
 
-def get_method(name: str | Method, **settings: Any) -> Method:
+def get_method(name: str | Method | Auto, /, **settings: Any) -> Any:
     """A method, with any of its fields or the shorthands in `docs/methods.md` changed.
 
     An operator may be given by name, or as a mapping of `name` and its options.
     """
-    if not isinstance(name, Method) and (not isinstance(name, str) or name not in METHODS):
-        raise unknown("method", name, METHODS)
-    method = name if isinstance(name, Method) else METHODS[name]
+    known = {"auto": _AUTO, **METHODS}
+    method = name if isinstance(name, Method | Auto) else _named("method", name, known)
+    if isinstance(method, Auto):
+        for key in settings.keys() - vars(method).keys():
+            raise unknown("setting of auto:", key, vars(method))
+        return replace(method, **settings) if settings else method
     for key in settings.keys() - {*SETTINGS, *_SHORTHANDS}:
         raise unknown("setting", key, [*SETTINGS, *_SHORTHANDS])
     roles = "initialiser", "selection", "crossover", "mutation", "replacement", "difference"

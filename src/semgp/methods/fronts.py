@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from semgp.evaluation.batch import evaluate_columns
-from semgp.evaluation.losses import LOSSES, get_loss, squared
+from semgp.evaluation.losses import LOSSES, get_loss, losses_of, squared
 from semgp.kernels.threads import thread_count
 from semgp.methods.auto.judge import Judge, free_places
 from semgp.methods.auto.snapping import snap
@@ -14,7 +14,7 @@ from semgp.methods.auto.task import Task
 from semgp.methods.conditioning import spread_of
 from semgp.methods.request import Request
 from semgp.pareto.dominance import distinct_front
-from semgp.programs.expression import Expression, Feature
+from semgp.programs.expression import Expression
 
 _CELLS_AT_ONCE, _MOST_ROWS = 1_000_000, 65_536
 _NATS_PER_NODE = 1.0
@@ -66,7 +66,7 @@ def settle_front(request: Request, found: list[Expression]) -> tuple[list[Expres
 
 
 def _judge(request: Request) -> Judge:
-    return Judge(Task(replace(request, max_size=None, population_size=None)))
+    return Judge(Task(replace(request, method="auto", max_size=None, population_size=None)))
 
 
 def _thinned(request: Request) -> Request:
@@ -90,6 +90,4 @@ def _losses(request: Request, outputs: np.ndarray, y: np.ndarray, unit: float) -
     if loss in LOSSES.values():
         errors = (outputs - y) / unit
         return errors**2 if loss is squared else np.abs(errors)
-    pair = Feature("prediction"), Feature("target")
-    columns = np.column_stack([outputs.ravel(), np.tile(y, len(outputs))])
-    return evaluate_columns([(*pair, loss)], pair, columns).reshape(outputs.shape)
+    return losses_of(loss, outputs, y)

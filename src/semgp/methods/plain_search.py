@@ -14,11 +14,9 @@ from semgp.engine.state import restore, state_of
 from semgp.errors import SemgpError
 from semgp.evaluation.losses import LOSSES, get_loss, huber
 from semgp.kernels.threads import thread_count
-from semgp.methods.catalogue import get_method
 from semgp.methods.conditioning import Conditioning, spread_of
 from semgp.methods.fronts import settle_front
 from semgp.methods.request import Found, Request
-from semgp.methods.running import final_front
 from semgp.problems.table import ClassificationProblem, RegressionProblem, TableProblem
 from semgp.programs.expression import Expression, substitute
 from semgp.programs.primitives import Primitive, get_primitives
@@ -29,9 +27,7 @@ _SAMPLE_ROWS = 10_000
 
 
 def method_for(request: Request) -> Method:
-    names = "population_size", "generations", "max_size", "functions"
-    settings = {name: getattr(request, name) for name in names}
-    method = get_method(request.method, **{k: v for k, v in settings.items() if v is not None})
+    method: Method = request.resolved_method()
     division = "div" if request.task == "regression" else "pdiv"
     given = method.functions
     functions = get_primitives(("add", "sub", "mul", division) if given is None else given)
@@ -73,7 +69,7 @@ class _TableSearch:
         return min(simplify(nodes, (), self._request.features, functions), nodes, key=len)
 
     def formulas(self) -> list[Expression]:
-        search, slots = self.search, final_front(self.search)
+        search, slots = self.search, self.search.front()
         members = search.population
         found = [(search.program(slot), members.scaling[slot]) for slot in slots]
         if search.best_loss < members.loss[slots].min(initial=np.inf):  # lost in a restart

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from semgp.methods.catalogue import get_method
 from semgp.programs.expression import Expression, Feature
 from semgp.programs.primitives import Primitive
 
@@ -38,6 +39,12 @@ class Request:
     on_progress: Callable[[float, str], None] | None = None
     # Called between steps, with a function that builds the current state when one is wanted.
     on_step: Callable[[Callable[[], dict[str, Any]]], None] | None = None
+
+    def resolved_method(self) -> Any:
+        """The Method or Auto, with the request's own limits in place of its defaults."""
+        names = "population_size", "generations", "max_size", "functions"
+        given = {name: value for name in names if (value := getattr(self, name)) is not None}
+        return get_method(self.method, **given)
 
 
 @dataclass(frozen=True)

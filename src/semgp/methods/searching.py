@@ -3,21 +3,15 @@
 import numpy as np
 
 from semgp.engine.budget import check_max_time
-from semgp.errors import SemgpError, unknown
+from semgp.errors import SemgpError
 from semgp.evaluation.losses import get_loss
 from semgp.kernels.threads import thread_count
 from semgp.methods.auto.portfolio import auto_search
-from semgp.methods.auto.settings import Auto
-from semgp.methods.auto.task import Limits
-from semgp.methods.catalogue import METHODS
+from semgp.methods.auto.settings import MAX_SIZES, Auto
 from semgp.methods.plain_search import method_for, plain_search
 from semgp.methods.request import Found, Request
 from semgp.methods.units import Dimensionless
 from semgp.programs.expression import features_of
-
-
-def _is_auto(request: Request) -> bool:
-    return isinstance(request.method, Auto) or request.method == "auto"
 
 
 def check(request: Request) -> None:
@@ -25,10 +19,10 @@ def check(request: Request) -> None:
     check_max_time(request.max_time)
     thread_count(request.n_jobs)
     get_loss(request.loss)
-    if isinstance(request.method, str) and request.method not in ("auto", *METHODS):
-        raise unknown("method", request.method, ["auto", *METHODS])
-    limit = Limits(request).max_size if _is_auto(request) else request.max_size
-    if not _is_auto(request):
+    method, limit = request.resolved_method(), request.max_size
+    if isinstance(method, Auto):
+        limit = method.max_size or MAX_SIZES[request.task]
+    else:
         method_for(request)
     for start in request.starting_points:
         if limit is not None and len(start) > limit:
@@ -49,4 +43,4 @@ def search(request: Request) -> Found:
 def _search(request: Request) -> Found:
     if np.ptp(request.y) == 0:
         return Found([(float(request.y[0]),)], 0, "size")
-    return auto_search(request) if _is_auto(request) else plain_search(request)
+    return (auto_search if isinstance(request.resolved_method(), Auto) else plain_search)(request)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations, islice
+from typing import Any
 
 import numpy as np
 
@@ -52,11 +53,17 @@ def parse_unit(text: str) -> Unit:
         first, last = parts[0], parts[-1]
         if all(isinstance(each, float) for each in parts) and primitive.value:
             return float(primitive.value(*parts))
-        powers = {"mul": (1, 1), "div": (1, -1), "square": (2,), "sqrt": (0.5,), "pow": (last,)}
+        powers: dict[str, Any] = {
+            "mul": (1, 1),
+            "div": (1, -1),
+            "square": (2,),
+            "sqrt": (0.5,),
+            "pow": (last,),
+        }
         if primitive.name not in powers or (primitive is POW and not isinstance(last, float)):
             raise SemgpError("use only *, / and ^")
         total: Unit = {}
-        for part, power in zip((first, last), powers[primitive.name], strict=False):  # type: ignore[call-overload]
+        for part, power in zip((first, last), powers[primitive.name], strict=False):
             for name, exponent in part.items() if isinstance(part, dict) else ():
                 total[name] = total.get(name, 0.0) + exponent * power
         return total
@@ -129,8 +136,9 @@ class Dimensionless:
                 if product := self._product(subset, exponents):
                     return product
         raise SemgpError(
-            f"no product of columns that are never zero has the unit {self._request.target_unit!r}; "
-            "add the missing physical constant as a column, or leave the units out"
+            f"no product of columns that are never zero has the unit "
+            f"{self._request.target_unit!r}; add the missing physical constant as a column, "
+            "or leave the units out"
         )
 
     def search(self, inner_search: Callable[[Request], Found]) -> Found:

@@ -126,7 +126,7 @@ def backpropagate(run: Any, program: Any, goal: int, rules: Any, desired: Any) -
 
 
 @summing
-def _distance(outputs: Any, desired: Any) -> float:
+def _distance(outputs: Any, desired: Any) -> Any:
     total = np.float32(0)
     for case in range(len(desired)):
         gap = abs(outputs[case] - desired[case])

@@ -12,7 +12,7 @@ _STRIDE = 64  # cases compared between chances to stop early
 
 
 @inner
-def count_apart(a: np.ndarray, b: np.ndarray, threshold: float) -> int:
+def count_apart(a: np.ndarray, b: np.ndarray, threshold: float) -> Any:
     """The number of cases on which two semantics differ by more than `threshold`."""
     limit, count = np.float32(threshold), np.int32(0)
     for case in range(len(a)):
@@ -21,7 +21,7 @@ def count_apart(a: np.ndarray, b: np.ndarray, threshold: float) -> int:
 
 
 @summing
-def mean_distance(a: np.ndarray, b: np.ndarray) -> float:
+def mean_distance(a: np.ndarray, b: np.ndarray) -> Any:
     total = np.float32(0)
     for case in range(len(a)):
         total += abs(a[case] - b[case])

@@ -31,7 +31,7 @@ def lexicase(
     rivals: int = 0,
     cases: Any = np.empty(0, np.int64),  # noqa: B008
     tolerances: Any = np.empty(0, np.float32),  # noqa: B008
-) -> int:
+) -> Any:
     """With `epsilon`, errors within a case's median absolute deviation of the best pass too.
 
     `sample` is the share of cases drawn for each generation. A selection takes time in proportion

@@ -5,7 +5,7 @@ generation compare the same scores.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -65,10 +65,15 @@ class WithoutDuplicates:
     def __call__(self, pool: Pool) -> np.ndarray:
         order = np.lexsort((pool.sizes, pool.loss))
         kept = np.sort(order[np.unique(pool.signatures[order], return_index=True)[1]])
-        rows = {k: v[kept] for k, v in vars(pool).items() if isinstance(v, np.ndarray)}
-        counts = {"parents": int((kept < pool.parents).sum()), "count": min(pool.count, len(kept))}
+        rows: dict[str, Any] = {
+            k: v[kept] for k, v in vars(pool).items() if isinstance(v, np.ndarray)
+        }
+        counts: dict[str, Any] = {
+            "parents": int((kept < pool.parents).sum()),
+            "count": min(pool.count, len(kept)),
+        }
         scores = np.full(len(order), np.inf)
-        scores[kept] = self.rule(Pool(**vars(pool) | rows | counts))
+        scores[kept] = self.rule(replace(pool, **rows | counts))
         return scores
 
 

@@ -68,7 +68,7 @@ def _add_within_blocks(second: Any, third: Any, weights: Any, totals: Any) -> No
 
 @kernel
 def _add_across_blocks(order: Any, third: Any, weights: Any, totals: Any, tree: Any) -> None:
-    """For halves of doubling length: sweep the second objective, with a Fenwick tree on the third."""
+    """For halves of doubling length, sweep the second objective with a Fenwick tree."""
     half = _BLOCK
     while half < len(order):
         for middle in range(half, len(order), 2 * half):

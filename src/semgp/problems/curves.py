@@ -23,7 +23,8 @@ def _grid(*axes: tuple[float, float, int]) -> Points:
 
 
 def _uniform(count: int, *ranges: tuple[float, float]) -> Points:
-    return lambda: np.random.default_rng(0).uniform(*np.transpose(ranges), (count, len(ranges)))
+    low, high = np.transpose(ranges)
+    return lambda: np.random.default_rng(0).uniform(low, high, (count, len(ranges)))
 
 
 def _powers(degree: int) -> Callable[[Any], Any]:

@@ -45,7 +45,7 @@ def index_of(node: int) -> int:
 
 
 @inlined
-def constant(value: float) -> int:
+def constant(value: Any) -> int:
     bits = to_bits(np.float64(value))
     return 0 if bits >> 24 == 1 else bits
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from semgp.errors import SemgpError
+from semgp.export.spreadsheet_text import safe_formula, safe_label
 from semgp.models.writing import replacing
 from semgp.studies.description import describe, versions
 from semgp.studies.records import COLUMNS, KEY, Record
 from semgp.studies.study import Study
-from semgp.tables.spreadsheet_text import safe_formula, safe_label
 
 MANIFEST, JOURNAL, RUNS = "study.json", "journal.jsonl", "runs.csv"
 

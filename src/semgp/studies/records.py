@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from semgp.errors import SemgpError
-from semgp.methods.running import Result, run
+from semgp.methods.result import Result
+from semgp.methods.running import run
 from semgp.studies.study import Study, Task
 
 Record = dict[str, Any]
@@ -80,7 +81,7 @@ def warm_up(study: Study, tasks: list[Task]) -> None:
 def _curves(result: Result) -> dict[str, list[float]]:
     """The history at evenly spaced generations, the same ones for every run of a method."""
     history = {name: np.array(values, float) for name, values in result.columns.items()}
-    if not history:
+    if "mean_size" not in history:  # auto has no single population to follow
         return {}
     with np.errstate(invalid="ignore"):
         trials = 1 + _steps(history["extra_trials"]) / _steps(history["crossovers"])

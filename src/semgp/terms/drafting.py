@@ -27,7 +27,7 @@ def _any_subtree(run: Any, program: np.ndarray, wrapper: int) -> tuple[int, int]
 
 
 @inner
-def _suited_constant(run: Any, total: Any, command: int, draft: np.ndarray) -> float:
+def _suited_constant(run: Any, total: Any, command: int, draft: np.ndarray) -> Any:
     """NaN if the last subtree is constant or undefined."""
     jitter = math.exp(3 * random_unit(run) - 1.5)
     signed = jitter if random_unit(run) < 0.5 else -jitter

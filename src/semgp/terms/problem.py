@@ -109,7 +109,7 @@ class TermProblem(TableProblem):
             "divide": nodes.get(DIV, 0),
             "wrapper": nodes.get(wrapper, 0) if wrapper else 0,
         }
-        self._settings = vars(costing) | {
+        self._settings: dict[str, Any] = vars(costing) | {
             "criterion": Bound(costing.criterion),
             "targets": address_of(self.tiles[0, -2]),
             "priors": address_of(self.tiles[0, -1]),

@@ -107,7 +107,7 @@ def add_scaled(out: Any, values: Any, factor: float, count: int) -> None:
 
 
 @summing
-def centre_into(out: Any, values: Any, mean: float, scale: float, priors: Any, count: int) -> float:
+def centre_into(out: Any, values: Any, mean: float, scale: float, priors: Any, count: int) -> Any:
     """Write (values - mean) * scale, and return its weighted sum of squares."""
     shift, factor, squares = np.float32(mean), np.float32(scale), np.float32(0)
     for i in range(count):

@@ -18,6 +18,8 @@ from semgp.programs.expression import Expression
 
 _TEACHER_SIZE, _TEACHER_GENERATIONS, _STUDENT_GENERATIONS = 16, 8, 4
 _TEACHERS_PER_ROUND, _QUORUM = 2, 6
+_DATA_SHARE = 0.35  # of the student's target; the rest is the average
+_DISCOUNT = 0.2  # on the cost of a node, since that target has little noise to fit
 _CLEAR_GAIN = 2.0  # nats
 
 
@@ -46,6 +48,7 @@ class Committee:
         if self._is_lagging():
             search.plant(curves.search.programs()[rng.integers(2) :: 2])
         search.evolve(clock, _TEACHER_GENERATIONS, lambda: None)
+        self._task.account_for(search)
         best = search.expression(search.best_program, (1, 0))
         outputs = evaluate_columns([best], self._task.features, curves.X)[0]
         if not clock.expired:
@@ -55,15 +58,15 @@ class Committee:
 
     def _enrol(self, programs: list[np.ndarray], generations: int, clock: Clock) -> None:
         """A new student, for the average as it now stands."""
-        task, curves, settings = self._task, self._curves, self._task.settings
+        task, curves = self._task, self._curves
         target = self.total / self.teachers
-        target += settings.data_share * (curves.y - target)
+        target += _DATA_SHARE * (curves.y - target)
         # The noise that the average leaves out still sets what a gain is worth.
         noise = 0.0 if task.classifying else float(curves.weights @ (curves.y - target) ** 2)
         costing = replace(
             curves.costing,
-            node_cost=settings.student_discount * curves.costing.node_cost,
-            ridge=settings.student_discount * curves.costing.ridge,
+            node_cost=_DISCOUNT * curves.costing.node_cost,
+            ridge=_DISCOUNT * curves.costing.ridge,
             floor=noise,
         )
         search = curves.new_search(
@@ -71,7 +74,8 @@ class Committee:
         )
         search.plant(programs)
         search.evolve(clock, generations, lambda: None)
-        if search.population.count == task.population_size:  # not cut short
+        task.account_for(search)
+        if search.population.count == task.settings.population_size:  # not cut short
             self.student = search
 
     def step(self, clock: Clock) -> None:

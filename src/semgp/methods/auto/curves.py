@@ -8,10 +8,9 @@ import numpy as np
 from semgp.engine.search import Search
 from semgp.evaluation.losses import squared
 from semgp.methods.auto.evolving import sums_method
-from semgp.methods.auto.grammars import with_functions
+from semgp.methods.auto.grammars import CURVES, with_functions
 from semgp.methods.auto.task import SEARCH_ROWS, Task
 from semgp.methods.conditioning import Conditioning
-from semgp.methods.running import final_front
 from semgp.programs.expression import Expression, substitute
 from semgp.programs.primitives import ADD, DIV, MUL, SUB, Primitive
 from semgp.programs.simplify import split_terms
@@ -66,7 +65,7 @@ class Curves:
             weights,
             task.features,
             task.functions,
-            with_functions(settings.terms, task.functions),
+            with_functions(settings.grammar or CURVES, task.functions),
             costing,
             also=self._given,
             variables=self._variables,
@@ -75,7 +74,7 @@ class Curves:
             reach=settings.reach,
         )
         method = sums_method(
-            size or task.population_size,
+            size or settings.population_size,
             max(5, task.max_size),
             np.zeros(1, np.int64),
             niche_width=max(1, task.max_size // 12) if settings.niches else 10**6,
@@ -90,7 +89,7 @@ class Curves:
 
     def front(self, search: Search) -> Iterator[tuple[Expression, float]]:
         """Each non-dominated sum, the best first, with its leave-one-out deviance per row."""
-        members, slots = search.population, final_front(search)
+        members, slots = search.population, search.front()
         for slot in slots[members.loss[slots].argsort(kind="stable")]:
             yield self.in_user_units(search.program(slot)), members.objectives[slot, 0]
 

@@ -150,6 +150,12 @@ FREE_FACTORS: Grammar = {
     },
     **_POWERS,
 }
+LAW_GRAMMARS = {
+    "factors": FACTORS,
+    "sums": SUMS,
+    "free factors": FREE_FACTORS,
+    "free sums": FREE_SUMS,
+}
 
 
 def with_functions(grammar: Grammar, functions: Sequence[Primitive]) -> Grammar:

@@ -41,7 +41,7 @@ class Scale:
         # An offset in the target uses up some of its digits.
         self.floor = _FLOOR * self.constant.deviance * max(1, 1e-6 * (task.centre * unit) ** 2)
         worth = self.constant.deviance if task.classifying else self.rows  # twice all the nats
-        self.node_cost = max(task.settings.choice_cost, LEAST_GAIN_PER_NODE * worth / 2)
+        self.node_cost = max(task.settings.node_cost, LEAST_GAIN_PER_NODE * worth / 2)
 
     def nats(self, deviance: float) -> float:
         if self.sharpness == 0:

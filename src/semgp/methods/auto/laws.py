@@ -16,13 +16,12 @@ from semgp.evaluation.batch import evaluate_columns
 from semgp.evaluation.least_squares import criterion_for
 from semgp.evaluation.losses import squared
 from semgp.methods.auto.evolving import sums_method
-from semgp.methods.auto.grammars import FACTORS, FREE_FACTORS, FREE_SUMS, SUMS, with_functions
+from semgp.methods.auto.grammars import LAW_GRAMMARS, with_functions
 from semgp.methods.auto.task import SEARCH_ROWS, Task
 from semgp.methods.conditioning import Conditioning
 from semgp.programs.expression import Expression, Feature, fold, substitute
 from semgp.programs.nodes import encode
 from semgp.programs.primitives import ABS, ACOS, ADD, ASIN, DIV, EXP, LOG, MUL, PLOG, POW, SQRT
-from semgp.terms.grammar import Grammar
 from semgp.terms.problem import Costing, TermProblem, sum_of
 
 MAX_COLUMNS = 12
@@ -50,14 +49,6 @@ class View(NamedTuple):
     max_terms: int
     is_product: bool  # whether the search is for the logarithm of the linked target
     is_free: bool  # whether exponents are tuned rather than drawn
-
-
-_GRAMMARS: dict[str, Grammar] = {
-    "factors": FACTORS,
-    "sums": SUMS,
-    "free factors": FREE_FACTORS,
-    "free sums": FREE_SUMS,
-}
 
 
 def _view(name: str, link: Link, max_terms: int) -> View:
@@ -174,7 +165,7 @@ class Laws:
             weights,
             columns,
             functions,
-            with_functions(_GRAMMARS[view.name], task.functions),
+            with_functions(LAW_GRAMMARS[view.name], task.functions),
             Costing(criterion_for(squared, np.float32), rows / 2, node_cost),
             variables=range(raw),
             logs=range(raw, len(columns)),
@@ -202,6 +193,7 @@ class Laws:
                 members.objectives[best, 0] < 1e-9 and search.generation > last_gain
             ):
                 break
+        task.account_for(search)
         return (
             [search.expression(search.best_program, (1, 0))] if search.best_loss < math.inf else []
         )

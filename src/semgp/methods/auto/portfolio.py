@@ -14,7 +14,7 @@ from semgp.methods.auto.curves import Curves
 from semgp.methods.auto.judge import Judge, free_places
 from semgp.methods.auto.laws import MAX_COLUMNS, Laws
 from semgp.methods.auto.snapping import snap
-from semgp.methods.auto.task import SEARCH_ROWS, Task
+from semgp.methods.auto.task import SEARCH_ROWS, Task, effort_of
 from semgp.methods.request import Found, Request
 from semgp.programs.expression import Expression, expand, features_of
 from semgp.programs.nodes import decode, encode
@@ -47,6 +47,7 @@ class Portfolio:
             "laws": np.concatenate([np.empty(0, np.int64), *programs]),
             "law sizes": np.array([len(each) for each in laws], np.int64),
             "progress": np.array([self.round, self.begun, self.attempts, self.polished_loss]),
+            "effort": self.task.effort.copy(),
             "seconds": self.clock.elapsed,
             **{f"rounds {name}": np.array(values) for name, values in self.history.items()},
         }
@@ -55,6 +56,7 @@ class Portfolio:
         if "nodes" in state:
             restore(self.curves.search, state)
         self.committee.restore(state)
+        self.task.effort = state["effort"].copy()
         for program in np.split(state["laws"], np.cumsum(state["law sizes"]))[:-1]:
             self.judge.admit(decode(program, self.task.features, self._primitives))
         *counts, self.polished_loss = state["progress"].tolist()
@@ -147,11 +149,9 @@ class Portfolio:
         self._hunt(attempts * (self.attempts == 0))  # a wide table had to wait for the curves
         self.round += 1
         law, curves = self.judge.unexplained(self.judge.best_law), self._curves_unexplained()
-        row = {
-            "generation": self.round,
-            "best_loss": min(law, curves),
-            "seconds": self.clock.elapsed,
-        }
+        nodes, sums = (self.task.effort + effort_of(self.curves.search)).tolist()
+        row = {"generation": self.round, "unexplained": min(law, curves)}
+        row |= {"nodes_evaluated": nodes, "evaluations": sums}
         for name, value in row.items():
             self.history.setdefault(name, []).append(value)
         thin(self.history)
@@ -189,12 +189,12 @@ def auto_search(request: Request) -> Found:
             portfolio.judge.admit(start)
             portfolio.consider(portfolio.task.simplify(expand(start)), whatever_it_costs=True)
         by_time = request.max_time and request.generations is None
-        rounds = math.inf if by_time else portfolio.task.rounds
+        rounds = math.inf if by_time else portfolio.task.settings.generations
         while portfolio.round - portfolio.begun < rounds and not portfolio.stopped:
             portfolio.step()
             if request.on_progress:
                 share = max((portfolio.round - portfolio.begun) / rounds, clock.share)
-                explained = 1 - portfolio.history["best_loss"][-1]
+                explained = 1 - portfolio.history["unexplained"][-1]
                 request.on_progress(min(share, 1.0), f"{explained:.1%} explained")
             if request.on_step and not clock.expired:
                 request.on_step(portfolio.state)

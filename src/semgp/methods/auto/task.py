@@ -4,13 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from semgp.engine.method import check_whole_number
+from semgp.engine.search import Search
 from semgp.evaluation.least_squares import criterion_for, log_loss
 from semgp.evaluation.losses import LOSSES, get_loss, huber, squared
 from semgp.kernels.plugins import Operator
 from semgp.kernels.threads import thread_count
-from semgp.methods.auto.grammars import FUNCTIONS
-from semgp.methods.auto.settings import MAX_SIZES, POPULATION_SIZE, ROUNDS, Auto
+from semgp.methods.auto.settings import MAX_SIZES, Auto
 from semgp.methods.conditioning import spread_of
 from semgp.methods.request import Request
 from semgp.programs.expression import Expression
@@ -20,27 +19,15 @@ from semgp.programs.simplify import simplify
 SEARCH_ROWS, JUDGE_ROWS = 4096, 32_768
 
 
-class Limits:
-    def __init__(self, request: Request) -> None:
-        def setting(name: str, default: int, low: int, high: int) -> int:
-            value = default if getattr(request, name) is None else getattr(request, name)
-            check_whole_number(name, value, low, high)
-            return int(value)
-
-        self.population_size = setting("population_size", POPULATION_SIZE, 2, 100_000)
-        self.rounds = setting("generations", ROUNDS, 0, 10**9)
-        self.max_size = setting("max_size", MAX_SIZES[request.task], 1, 1000)
-        names = FUNCTIONS if request.functions is None else request.functions
-        self.functions = get_primitives(names)
-
-
-class Task(Limits):
+class Task:
     """Long tables are sampled: the first `SEARCH_ROWS` are searched, and all kept ones judge."""
 
     def __init__(self, request: Request) -> None:
-        super().__init__(request)
         self.request, self.features = request, list(request.features)
-        self.settings = request.method if isinstance(request.method, Auto) else Auto()
+        self.settings: Auto = request.resolved_method()
+        self.max_size = self.settings.max_size or MAX_SIZES[request.task]
+        self.functions = get_primitives(self.settings.functions)
+        self.effort = np.zeros(2, np.int64)  # nodes and sums evaluated by searches that have ended
         self.threads, self.classifying = thread_count(request.n_jobs), request.task != "regression"
         rows, boost = _sample(request)
         self.X, self.y = request.X[rows].astype(np.float64, copy=False), request.y[rows]
@@ -90,8 +77,15 @@ class Task(Limits):
         switches = np.array([each.kind in ("equals", "missing") for each in self.features])
         return np.where(switches[:, None], self.ranges, np.c_[below, above])
 
+    def account_for(self, search: Search) -> None:
+        self.effort += effort_of(search)
+
     def simplify(self, expression: Expression, thorough: bool = False) -> Expression:
         return simplify(expression, self.positive, self.features, self.functions, thorough)
+
+
+def effort_of(search: Search) -> tuple[int, int]:
+    return search.count("nodes_evaluated"), search.count("evaluations")
 
 
 def _sample(request: Request) -> tuple[np.ndarray, np.ndarray]:
