@@ -101,7 +101,7 @@ def threads():
         X, y = synthetic(count, columns)
         formulas = semgp.SymbolicRegressor(generations=2, random_state=0).fit(X, y).front_.formula
         formulas = [semgp.Formula.parse(text) for text in formulas] * 10
-        rare, few = y > np.quantile(y, 0.9), {"generations": 10, "random_state": 0}
+        rare, few = y > np.quantile(y, 0.9), {"generations": 30, "random_state": 0}
         jobs = {
             "evaluate": lambda n, X=X, formulas=formulas: semgp.evaluate(formulas, X, n),
             "auto": lambda n, X=X, y=y: semgp.SymbolicRegressor(n_jobs=n, random_state=0).fit(X, y),

@@ -13,8 +13,8 @@ from semgp.errors import SemgpError
 from semgp.kernels.threads import in_threads
 
 _CHUNK_SECONDS = 0.04
-# Waking a thread takes about a tenth of this.
-_WORTH_SHARING_SECONDS = 0.002
+# Below this, waking a thread and moving programs between cores costs more than it saves.
+_WORTH_SHARING_SECONDS = 0.003
 
 
 def check_max_time(max_time: Any) -> None:
@@ -30,6 +30,7 @@ class Clock(event.Listener):
         check_max_time(max_time)
         self.max_time, self.interrupted = max_time, False
         self._start, self._depth, self._paused_at = perf_counter() - already, 0, 0.0
+        self._aside = 0.0
         self._thread, self._previous = threading.current_thread(), None
 
     def __enter__(self) -> Self:
@@ -65,6 +66,10 @@ class Clock(event.Listener):
     def elapsed(self) -> float:
         return (self._paused_at if self._depth else perf_counter()) - self._start
 
+    def set_aside(self, seconds: float) -> None:
+        """Expire this much earlier, for work that follows the search; by half at most."""
+        self._aside = min(seconds, (self.max_time or 0.0) / 2)
+
     @property
     def share(self) -> float:
         """How much of `max_time` is used; 0 without one."""
@@ -72,7 +77,9 @@ class Clock(event.Listener):
 
     @property
     def expired(self) -> bool:
-        return self.interrupted or (self.max_time is not None and self.elapsed >= self.max_time)
+        return self.interrupted or (
+            self.max_time is not None and self.elapsed + self._aside >= self.max_time
+        )
 
 
 class Pacer:
@@ -82,13 +89,16 @@ class Pacer:
     """
 
     def __init__(self, clock: Clock, threads: int) -> None:
-        self._clock, self._threads, self._seconds_each = clock, threads, _CHUNK_SECONDS / 4
+        self._clock, self._threads, self._seconds_each = clock, threads, 0.0
         self._chunk_seconds = min(_CHUNK_SECONDS, (clock.max_time or 1e9) / 30)
 
     def run(self, work: Callable[[int, int, int], object], done: int, total: int) -> int:
         """Call `work(thread, first, last)` from item `done` on; returns how far it got."""
         while done < total:
-            each = max(1, int(self._chunk_seconds / self._seconds_each))
+            # The first chunk is small, and only measures.
+            each = (
+                max(1, int(self._chunk_seconds / self._seconds_each)) if self._seconds_each else 2
+            )
             count = min(total - done, each * self._threads)
             shared = count * self._seconds_each > _WORTH_SHARING_SECONDS
             threads = min(count, self._threads) if shared else 1

@@ -37,8 +37,8 @@ from semgp.programs.expression import Expression, Feature
 if TYPE_CHECKING:
     import pandas as pd
 
-# Roughly what scoring a whole front takes, which is set aside from `max_time`.
-_SCORING_SECONDS_PER_ROW = {"regression": 3e-7, "classification": 7e-7}
+# Roughly what scoring one formula takes, which is set aside from `max_time`.
+_SCORING_SECONDS_PER_ROW = {"regression": 1.5e-8, "classification": 3.3e-8}
 _PASSED_ON = "method functions population_size generations max_size max_time n_jobs".split()
 
 
@@ -157,9 +157,10 @@ class SymbolicEstimator(BaseEstimator):
             checkpoint = Checkpoint(Path(self.checkpoint), key, requests[0], is_seeded)
         training = Training(X, choice.features, y, requests[0].weights, task)
         training = replace(training, threads=thread_count(self.n_jobs))
-        scored_rows = 0 if training.is_scored_lazily else len(y) * len(requests)
-        overhead = perf_counter() - started + scored_rows * _SCORING_SECONDS_PER_ROW[task]
-        founds = run_searches(requests, overhead, checkpoint, on_progress)
+        if not training.is_scored_lazily:
+            cost = len(y) * _SCORING_SECONDS_PER_ROW[task]
+            requests = [replace(each, seconds_per_formula=cost) for each in requests]
+        founds = run_searches(requests, perf_counter() - started, checkpoint, on_progress)
         fronts = tuple(
             build_front(
                 found.front,

@@ -18,7 +18,7 @@ def run_searches(
     checkpoint: Checkpoint | None,
     on_progress: Progress | None,
 ) -> list[Found]:
-    """`overhead` is the part of `max_time` that the rest of the fit takes, in seconds."""
+    """`overhead` is the part of `max_time` that the fit has used already, in seconds."""
     founds: list[Found] = []
     started, total = perf_counter(), requests[0].max_time
     for place, request in enumerate(requests):
@@ -28,7 +28,8 @@ def run_searches(
         if total is not None:
             budget = max(total - overhead, total / 2)
             share = budget / len(requests)
-            left = (budget - (perf_counter() - started)) / (len(requests) - place)
+            owed = sum(len(each.front) for each in founds) * request.seconds_per_formula
+            left = (budget - owed - (perf_counter() - started)) / (len(requests) - place)
             # Searches that overrun shorten the later ones, but compiling must not starve them.
             request = replace(request, max_time=left if left > share / 2 else share)
         if on_progress is not None:

@@ -24,6 +24,7 @@ from semgp.programs.simplify import simplify
 
 _SCALING_NODES = 4
 _SAMPLE_ROWS = 10_000
+_SETTLING = 5e-4  # seconds per formula of the front, on a long table
 
 
 def method_for(request: Request) -> Method:
@@ -93,6 +94,8 @@ def plain_search(request: Request) -> Found:
             return state_of(search) | {"begun": begun, "seconds": clock.elapsed}
 
         def after_generation() -> None:
+            if request.max_time and request.seconds_per_formula:
+                clock.set_aside(len(search.front()) * (request.seconds_per_formula + _SETTLING))
             if request.on_progress:
                 share = max((search.generation - begun) / max(last, 1), clock.share)
                 request.on_progress(share, f"generation {search.generation}")

@@ -27,6 +27,8 @@ class Request:
     generations: int | None = None
     max_size: int | None = None
     max_time: float | None = None
+    # What the caller will spend on each formula of the front, to be set aside from `max_time`.
+    seconds_per_formula: float = 0.0
     n_jobs: int | None = None
     loss: Any = "squared"  # "squared", "absolute", "huber" or a user's loss; regression only
     starting_points: Sequence[Expression] = ()  # over `features`

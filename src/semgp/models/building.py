@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from semgp.evaluation.batch import evaluate_columns
+from semgp.kernels.threads import in_threads
 from semgp.models.calibrating import calibrate, output_at
 from semgp.models.model import Candidate, Front, Task
 from semgp.models.scoring import Ranking, regression_scores
@@ -49,7 +50,7 @@ def build_front(
     prevalence = 0.5 if is_regression else float(np.average(training.y, weights=training.weights))
 
     def score(expression: Expression, points: int, has_scale: bool) -> Candidate:
-        output = evaluate_columns([expression], training.features, training.X, training.threads)[0]
+        output = evaluate_columns([expression], training.features, training.X)[0]
         if is_regression:
             return Candidate(expression, regression_scores(output, training.y, training.weights))
         ranking = Ranking(output, training.y == 1, training.weights)
@@ -66,6 +67,9 @@ def build_front(
         len(expressions),
         lambda row: score(expressions[row], _CHOSEN_POINTS if row == chosen else others, by_size),
     )
+    if not training.is_scored_lazily:
+        rows, score_row, threads = range(len(expressions)), candidates.__getitem__, training.threads
+        in_threads(lambda thread: list(map(score_row, rows[thread::threads])), threads)
     if vote:
         ballot = score(_vote(candidates, chosen), _CHOSEN_POINTS, has_scale=True)
         candidates, chosen = (*candidates, replace(ballot, is_vote=True)), len(candidates)

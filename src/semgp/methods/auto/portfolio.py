@@ -23,6 +23,7 @@ from semgp.programs.primitives import BUILT_IN, Primitive
 _GENERATIONS_PER_ROUND = 10
 _LAW_LIKE = 0.02  # a fit that leaves less than this share unexplained may be a law
 _NOISY = 0.1
+_USUAL_FRONT = 10  # formulas
 
 
 class Portfolio:
@@ -179,9 +180,9 @@ def auto_search(request: Request) -> Found:
     resuming = request.state is not None and not request.extend
     spent = request.state["seconds"] if request.state is not None and resuming else 0.0
     with Clock(request.max_time, spent) as clock:
-        if request.max_time:  # leave time for the finish, which refits if rows were sampled
-            finish = 0.02 + 1e-5 * max(0, min(len(request.y), 8 * SEARCH_ROWS) - SEARCH_ROWS)
-            clock.max_time = request.max_time - min(finish, 0.3 * request.max_time)
+        # The finish takes longer where it refits on more rows than were searched.
+        scoring = _USUAL_FRONT * request.seconds_per_formula
+        clock.set_aside(scoring + (0.035 if len(request.y) > SEARCH_ROWS else 0.015))
         portfolio = Portfolio(request, clock)
         if request.state is not None:
             portfolio.restore(request.state)
@@ -198,6 +199,7 @@ def auto_search(request: Request) -> Found:
                 request.on_progress(min(share, 1.0), f"{explained:.1%} explained")
             if request.on_step and not clock.expired:
                 request.on_step(portfolio.state)
-        state, clock.max_time = portfolio.state(), request.max_time
+        state = portfolio.state()
+        clock.set_aside(scoring)
         front, chosen = portfolio.finish(clock)
     return Found(front, chosen, "size", clock.interrupted, state, portfolio.history)
