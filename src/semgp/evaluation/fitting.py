@@ -27,6 +27,7 @@ class _Job(Struct):
     criterion: Criterion
     vectors: DoubleRows  # weights, pulls, and a weighted derivative
     unit: float  # outputs are multiplied by this before the criterion sees them
+    scaled: bool  # whether the first node is a factor of the whole
 
 
 class Fit(NamedTuple):
@@ -65,6 +66,22 @@ def _assess(job: Any, tiles: Any, program: Any, free: Any, normal: Any) -> float
     return deviance if deviance < np.inf else np.inf
 
 
+@apart
+def _rescale(job: Any, tiles: Any, program: Any) -> None:
+    """Set the overall factor by least squares. A step in an exponent can move it by orders of
+    magnitude, which no linear step would follow."""
+    count, joint, own = job.machine.count, 0.0, 0.0
+    weighted = pointer(start_of(job.vectors[2]), np.float64)
+    for tile in tiles:
+        job.machine.columns = start_of(tile)
+        outputs = pointer(execute(job.machine, program), np.float64)
+        multiply(weighted, outputs, pointer(start_of(tile[-1]), np.float64), count)
+        joint += dot(weighted, pointer(start_of(tile[-2]), np.float64), count) / job.unit
+        own += dot(weighted, outputs, count)
+    if 0 < abs(joint / own) < np.inf:
+        program[0] = constant(value_of(program[0]) * (joint / own))
+
+
 @inner
 def _damped_inverse(normal: Any, damping: float, inverse: Any) -> None:
     for a in range(len(inverse)):
@@ -78,6 +95,8 @@ def _damped_inverse(normal: Any, damping: float, inverse: Any) -> None:
 def _minimise(job: Any, tiles: Any, program: Any, free: Any, steps: int, variances: Any) -> float:
     size, damping, trial = len(free), 1e-9, program.copy()
     normal, inverse = np.empty((size + 1, size)), np.empty((size, size))
+    if job.scaled:
+        _rescale(job, tiles, program)
     deviance = _assess(job, tiles, program, free, normal)
     for _ in range(steps if size and deviance < np.inf else 0):
         _damped_inverse(normal, damping, inverse)
@@ -86,6 +105,9 @@ def _minimise(job: Any, tiles: Any, program: Any, free: Any, steps: int, varianc
             for b in range(size):
                 step += inverse[a, b] * normal[size, b]
             trial[free[a]] = constant(value_of(program[free[a]]) + step)
+        if job.scaled:
+            trial[0] = program[0]
+            _rescale(job, tiles, trial)
         found = _assess(job, tiles, trial, free[:0], normal)
         settled = abs(deviance - found) <= 1e-6 * deviance
         if found < deviance:
@@ -137,10 +159,19 @@ class Fitter:
             )
         return encode(expression, self.features, self._primitives)
 
-    def fit(self, expression: Expression, free: Sequence[int] = (), steps: int = 30) -> Fit:
-        """Adjust the constants at the places `free`. With none, this only measures."""
+    def fit(
+        self,
+        expression: Expression,
+        free: Sequence[int] = (),
+        steps: int = 30,
+        scaled: bool = False,
+    ) -> Fit:
+        """Adjust the constants at the places `free`. With none, this only measures.
+
+        `scaled` says that the first node is a free factor of the whole, under the squared loss.
+        """
         program, variances = self._encode(expression), np.empty(len(free))
-        places = np.array(free, np.int64)
+        places, self._job.scaled = np.array(free, np.int64), scaled
         deviance = _minimise(self._job, self._tiles, program, places, steps, variances)
         nodes = list(expression)
         for place, value in zip(free, program.view(np.float64)[places].tolist(), strict=True):

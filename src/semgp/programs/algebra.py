@@ -7,7 +7,7 @@ be positive are. `x/x` becomes 1, so the result may be defined in more places.
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from semgp.programs.expression import Expression, Feature, fold
 from semgp.programs.primitives import ABS, COS, EXP, LOG, POW, SIN, Primitive
@@ -231,6 +231,10 @@ class Algebra:
         for product, coefficient in total.terms:
             if (base := _lone_call(product, LOG)) is not None:
                 result = self.multiply(result, self.power(base, coefficient))
+            elif logs := [each for each in product if _lone_call((each,), LOG) is not None]:
+                others = self._from_factors((f for f in product if f != logs[0]), coefficient)
+                raised = Call(POW, (cast(Call, logs[0][0]).arguments[0], others))
+                result = self.multiply(result, _lone(raised))
             elif not product and abs(coefficient) < 50:  # more might be balancing a large offset
                 result = _scaled(result, math.exp(coefficient))
             else:

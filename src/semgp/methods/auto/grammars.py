@@ -75,6 +75,7 @@ _LAW_PARTS: Grammar = {
         "it SCALE": 1,
         "it FUNCTION": 2,
         "it square": 1,
+        "it x pow": 0.3,
         "it inverse": 0.5,
         "inside": 3,
         "twin": 2,
@@ -82,7 +83,7 @@ _LAW_PARTS: Grammar = {
         "GROUP": 0.5,
         "part": 1,
     },
-    "PRODUCT": {"ATOM": 1, "PRODUCT ATOM mul": 0.6, "PRODUCT ATOM div": 0.6},
+    "PRODUCT": {"ATOM": 0.9, "ATOM inverse": 0.1, "PRODUCT ATOM mul": 0.6, "PRODUCT ATOM div": 0.6},
     "ATOM": {
         "x": 14,
         "x square": 3,
@@ -105,7 +106,16 @@ _LAW_PARTS: Grammar = {
         "PRODUCT unit mul exp 1 sub": 0.5,
         "x power pow unit mul 1 add": 0.3,
     },
-    "FUNCTION": {"WAVE": 3, "exp": 1, "unit mul exp": 1, "log": 1, "tanh": 0.7, "sqrt": 1.5},
+    "FUNCTION": {
+        "WAVE": 3,
+        "exp": 1,
+        "unit mul exp": 1,
+        "log": 1,
+        "tanh": 0.7,
+        "sqrt": 1.5,
+        "x pow": 0.3,
+        "-1 mul exp": 0.7,
+    },
     "WAVE": {"sin": 1, "cos": 1},
     "PLUS": {"add": 1, "sub": 1},
     "SCALE": {"2 mul": 1, "0.5 mul": 1, "unit mul": 2, "gain mul": 1, "-1 mul": 0.3},
@@ -130,7 +140,15 @@ SUMS: Grammar = {
 }
 # For the logarithm of the target, where a term `plog` is a factor raised to its weight.
 FACTORS: Grammar = {
-    "START": {"GROUP plog": 6, "PRODUCT": 1, "gift": 0.5, "part plog": 0.3, "[ EDIT ]": 8},
+    "START": {
+        "GROUP plog": 6,
+        "PRODUCT": 1.3,
+        "GROUP inverse": 0.3,
+        "GROUP plog ATOM mul": 0.3,
+        "gift": 0.5,
+        "part plog": 0.3,
+        "[ EDIT ]": 8,
+    },
     **_LAW_PARTS,
 }
 

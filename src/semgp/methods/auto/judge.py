@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semgp.evaluation.fitting import Fit, Fitter
+from semgp.evaluation.losses import squared
 from semgp.methods.auto.curves import LEAST_GAIN_PER_NODE
 from semgp.methods.auto.task import SEARCH_ROWS, Task
 from semgp.pareto.dominance import distinct_front
@@ -42,6 +43,11 @@ class Scale:
         self.floor = _FLOOR * self.constant.deviance * max(1, 1e-6 * (task.centre * unit) ** 2)
         worth = self.constant.deviance if task.classifying else self.rows  # twice all the nats
         self.node_cost = max(task.settings.node_cost, LEAST_GAIN_PER_NODE * worth / 2)
+
+    def fit_with_factor(self, expression: Expression, steps: int) -> Fit:
+        """Fit the free constants of `factor * shape`, the factor among them."""
+        free = sorted({0, *free_places(expression)})
+        return self.fitter.fit(expression, free, steps, scaled=self.task.loss is squared)
 
     def nats(self, deviance: float) -> float:
         if self.sharpness == 0:
@@ -98,11 +104,12 @@ class Judge:
     def is_exact(self) -> bool:
         """Whether the best law leaves nothing but rounding error, on every row kept.
 
-        Many free constants can mimic a smooth curve to six digits, so they must reach ten.
+        A few free constants can mimic a smooth curve to six digits, so that many are enough
+        only if the target has no more.
         """
         best = self.best_law
         few = len(free_places(best.expression)) <= min(4, self.quick.rows // 4)
-        limit = EXACT if few and len(best.expression) <= 40 else 1e-20
+        limit = EXACT if self.task.is_rounded and few and len(best.expression) <= 40 else 1e-20
         if self.task.classifying or self.unexplained(best) > limit:
             return False
         return self.full.fitter.fit(best.expression).deviance <= limit * self.full.constant.deviance

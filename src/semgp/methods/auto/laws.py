@@ -25,7 +25,8 @@ from semgp.programs.primitives import ABS, ACOS, ADD, ASIN, DIV, EXP, LOG, MUL, 
 from semgp.terms.problem import Costing, TermProblem, sum_of
 
 MAX_COLUMNS = 12
-_ROWS = 128
+_ROWS = 128, 128, 384  # by turns; noise hides small terms from the fewer, which are quicker
+_CANDIDATES = 3
 
 
 class Link(NamedTuple):
@@ -103,7 +104,8 @@ class Laws:
             return
         task, view = self._task, self._views[number % len(self._views)]
         rng = np.random.default_rng([task.request.seed, number])
-        rows = rng.permutation(min(len(task.y), SEARCH_ROWS))[: 2 * _ROWS]
+        wanted = _ROWS[number // len(self._views) % len(_ROWS)]
+        rows = rng.permutation(min(len(task.y), SEARCH_ROWS))[: 2 * wanted]
         X, y = self._conditioning.apply(task.X[rows])[:, columns], self._sign * task.y[rows]
         features = [task.features[each] for each in columns]
         unit = 1.0 if view.link in (_SINE, _COSINE) else float(np.abs(y).max())
@@ -121,7 +123,7 @@ class Laws:
         has_log = np.flatnonzero(np.isfinite(logs).mean(axis=0) > 0.8)
         has_log = has_log if view.is_product or view.is_free else has_log[:0]
         usable = np.isfinite(target + weights + logs[:, has_log].sum(axis=1)) & (weights > 0)
-        kept = np.flatnonzero(usable)[:_ROWS]
+        kept = np.flatnonzero(usable)[:wanted]
         if len(kept) < 2 * len(has_log) + 4 or np.ptp(target[kept]) == 0:
             return
         X, logs, target, weights = X[kept], logs[np.ix_(kept, has_log)], target[kept], weights[kept]
@@ -158,7 +160,7 @@ class Laws:
         task, rows = self._task, len(target)
         functions = [*task.functions, *[PLOG] * view.is_product, *[EXP] * view.is_free]
         fixed = [(0.0, (each,)) for each in columns[raw:]] if view.is_product else []
-        node_cost = (0.25 if view.is_free else 2.5) * max(0.4, rows / _ROWS)
+        node_cost = (0.25 if view.is_free else 2.5) * min(1, max(0.4, rows / _ROWS[0]))
         problem = TermProblem(
             X,
             target,
@@ -194,9 +196,10 @@ class Laws:
             ):
                 break
         task.account_for(search)
-        return (
-            [search.expression(search.best_program, (1, 0))] if search.best_loss < math.inf else []
-        )
+        # Rivals that these few rows cannot tell from the best may yet win on all of them.
+        order = members.loss[: members.count].argsort(kind="stable")[:_CANDIDATES]
+        close = order[members.loss[order] < search.best_loss * math.exp(8 * node_cost / rows)]
+        return [search.expression(search.program(slot), (1, 0)) for slot in close]
 
 
 def _unprotect(

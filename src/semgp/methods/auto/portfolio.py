@@ -11,14 +11,14 @@ from semgp.engine.state import restore, state_of
 from semgp.evaluation.losses import squared
 from semgp.methods.auto.committee import Committee
 from semgp.methods.auto.curves import Curves
-from semgp.methods.auto.judge import Judge, free_places
+from semgp.methods.auto.judge import Judge
 from semgp.methods.auto.laws import MAX_COLUMNS, Laws
 from semgp.methods.auto.snapping import snap
 from semgp.methods.auto.task import SEARCH_ROWS, Task, effort_of
 from semgp.methods.request import Found, Request
 from semgp.programs.expression import Expression, expand, features_of
 from semgp.programs.nodes import decode, encode
-from semgp.programs.primitives import BUILT_IN, Primitive
+from semgp.programs.primitives import BUILT_IN, MUL, Primitive
 
 _GENERATIONS_PER_ROUND = 10
 _LAW_LIKE = 0.02  # a fit that leaves less than this share unexplained may be a law
@@ -73,12 +73,13 @@ class Portfolio:
     def consider(self, rough: Expression, whatever_it_costs: bool = False) -> None:
         """Polish a formula and keep it, unless it could not come near the best even so."""
         quick, best = self.judge.quick, self.judge.best_law
-        fit = quick.fitter.fit(rough, free_places(rough), 6)
+        fit = quick.fit_with_factor((1.0, *rough, MUL), 6)
         hopeful = quick.nats(fit.deviance) + min(quick.price(rough) / 2, 30 * quick.node_cost)
         if whatever_it_costs or hopeful < best.cost:
             law_like = fit.deviance < 5 * _LAW_LIKE * quick.constant.deviance
             law_like &= not self.task.classifying
-            self.judge.admit(snap(quick, fit.expression) if law_like else fit.expression)
+            plain = self.task.simplify(fit.expression)
+            self.judge.admit(snap(quick, plain) if law_like else plain)
             self.exact = self.judge.is_exact()
 
     def _curves_unexplained(self) -> float:
@@ -105,7 +106,8 @@ class Portfolio:
                 return
             noise = self.task.spread * math.sqrt(self.judge.unexplained(self.judge.best_law))
             for rough in self.laws.attempt(self.attempts, columns, noise, self.clock):
-                self.consider(rough)
+                if not self.exact:
+                    self.consider(rough)
             self.attempts += 1
 
     def _evolve_curves(self, generations: int) -> None:

@@ -59,7 +59,8 @@ class _Snapper:
             factor = abs(max(split_terms(simpler)[1], key=self._term_size, default=(1.0,))[0])
             shape = (*simpler, factor, DIV)
             simpler = (cast(float, expression[0]) * factor, *self._task.simplify(shape), MUL)
-        return self._scale.fitter.fit(simpler, self._free(simpler), 20)
+            return self._scale.fit_with_factor(simpler, 20)
+        return self._scale.fitter.fit(simpler, free_places(simpler), 20)
 
     def _offers(self, fit: Fit, refused: list[float]) -> list[tuple[float, float, float, int]]:
         """(log odds, clean number, nats it may cost, place), the surest first."""
@@ -106,9 +107,9 @@ class _Snapper:
 
 def snap(scale: Scale, expression: Expression) -> Expression:
     """The overall factor depends on the target's unit, so it is snapped only in an exact fit."""
-    task, fit = scale.task, scale.fitter.fit(expression, free_places(expression), 50)
+    task, fit = scale.task, scale.fit_with_factor((1.0, *expression, MUL), 50)
     if not task.settings.snapping or not math.isfinite(fit.deviance):
-        return fit.expression
+        return task.simplify(fit.expression)
     fit = _Snapper(scale, held=True).run(fit.expression)
     if fit.deviance < EXACT * scale.constant.deviance:
         exact = _Snapper(scale, held=False).run(fit.expression)

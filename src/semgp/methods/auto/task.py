@@ -68,6 +68,14 @@ class Task:
         return 0.0 if self.classifying else rows * (0.5 if self.loss is squared else 0.75)
 
     @cached_property
+    def is_rounded(self) -> bool:
+        """Whether the target has been through float32, or was written with few digits."""
+        some = self.y[:50]
+        with np.errstate(over="ignore"):
+            single = self.request.X.dtype == np.float32 or (some.astype(np.float32) == some).all()
+        return bool(single) or all(float(f"{each:.11g}") == each for each in some)
+
+    @cached_property
     def box(self) -> np.ndarray:
         """The columns' ranges with a margin, which never crosses or reaches zero."""
         low, high = self.ranges.T
