@@ -1,8 +1,6 @@
 """Held-out accuracy of `auto` on real tables, beside Operon and scikit-learn's models."""
 
-import argparse
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -151,13 +149,3 @@ def rare_classes(data, part="all", splits=range(3)):
     summarise("Test AUC, the paper's six", runs[runs.table.isin(TASKS)])
     summarise("Test AUC, the others", runs[~runs.table.isin(TASKS)])
     print("Largest formula:", runs.nodes.max())
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["regression", "rare_classes"])
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--part", choices=["all", "develop", "confirm"], default="all")
-    parser.add_argument("--splits", type=int, nargs="+", default=[0, 1, 2])
-    given = vars(parser.parse_args())
-    globals()[given.pop("job")](**given)

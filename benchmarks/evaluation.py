@@ -73,7 +73,3 @@ def main():
         with np.errstate(all="ignore"):
             rows = [measure(functions, rows, rng) for rows in (200, 1000, 10_000, 100_000)]
         show(f"evaluate, 1,000 formulas, {title}", rows, digits=4)
-
-
-if __name__ == "__main__":
-    main()

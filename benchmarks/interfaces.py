@@ -131,7 +131,3 @@ def studies():
 def main():
     for job in (predicting, starting_up, text, files, studies):
         job()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,9 +1,7 @@
 """Exact recovery: how many known laws `auto` gets back from 1,000 random rows."""
 
-import argparse
 import csv
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -38,6 +36,30 @@ OTHER_FIELDS = [
     ("newton cooling", "a+(b-a)*exp(-0.13*t)", "a:5:25 b:60:95 t:0:30"),
     ("damped wave", "2.4*exp(-0.3*t)*cos(2.2*t)", "t:0:8"),
     ("lennard-jones", "4*e*((s/r)**12-(s/r)**6)", "e:0.5:2 s:0.9:1.1 r:1:2.5"),
+    ("monod-decay", "m*s/(k+s)-d", "m:0.5:2 s:0.1:10 k:0.5:3 d:0.01:0.2"),
+    ("ping-pong", "v*a*b/(ka*b+kb*a+a*b)", "v:1:5 a:0.2:5 b:0.2:5 ka:0.5:2 kb:0.5:2"),
+    ("second order", "a/(1+k*a*t)", "a:0.5:3 k:0.1:1 t:0:10"),
+    ("consecutive", "a*k1/(k2-k1)*(exp(-k1*t)-exp(-k2*t))", "a:1:3 k1:0.1:0.5 k2:1:2 t:0:8"),
+    ("divider", "v*r2/(r1+r2)", "v:1:24 r1:100:10000 r2:100:10000"),
+    ("rl current", "v/r*(1-exp(-r*t/l))", "v:1:12 r:1:10 t:0:1 l:0.5:3"),
+    ("resonance", "1/(2*pi*sqrt(l*c))", "l:0.001:0.1 c:0.0000001:0.00001"),
+    ("power load", "v**2*rl/(rs+rl)**2", "v:1:12 rl:1:20 rs:1:20"),
+    ("logistic", "k*p*exp(r*t)/(k+p*(exp(r*t)-1))", "k:50:100 p:1:10 r:0.2:0.8 t:0:10"),
+    ("ricker", "n*exp(r*(1-n/k))", "n:1:100 r:0.5:2 k:40:100"),
+    ("compound", "p*(1+r)**t", "p:100:1000 r:0.01:0.1 t:1:20"),
+    ("antoine", "exp(16.3-3800/(t-46))", "t:280:400"),
+    ("henderson", "p+log(a/h)/log(10)", "p:3:9 a:0.01:1 h:0.01:1"),
+    ("bet", "c*x/((1-x)*(1+(c-1)*x))", "c:5:100 x:0.05:0.6"),
+    ("drag", "sqrt(2*m*9.81/(rho*a*c))", "m:1:100 rho:1:1.3 a:0.1:2 c:0.3:1.2"),
+    ("weibull", "1-exp(-(t/l)**k)", "t:0.1:5 l:1:3 k:0.8:3"),
+    ("morse", "d*(1-exp(-a*(r-1.2)))**2", "d:1:5 a:0.8:2 r:0.8:4"),
+    ("projectile", "x*tan(th)-9.81*x**2/(2*v**2*cos(th)**2)", "x:1:20 th:0.2:1.1 v:10:30"),
+    ("lmtd", "(a-b)/log(a/b)", "a:30:80 b:5:25"),
+    ("gauss", "3.2*exp(-(x-1.7)**2/0.9)+0.4", "x:-2:5"),
+    ("eyring", "2.08e10*t*exp(-h/(8.314*t))", "t:280:400 h:50000:60000"),
+    ("sir", "b*s*i/n-g*i", "b:0.1:1 s:100:900 i:1:100 n:1000:2000 g:0.05:0.3"),
+    ("db", "20*log(a/b)/log(10)", "a:0.1:10 b:0.1:10"),
+    ("mm offset", "2.5+7*s/(3+s)", "s:0:20"),
 ]
 
 
@@ -107,24 +129,13 @@ def feynman(data, part="all"):
     return {"all": laws, "develop": laws[::2], "confirm": laws[1::2]}[part]
 
 
-def main(data, seconds=5.0, noises=(0.0, 0.01), parts=("develop", "confirm", "other"), **more):
+def main(data, seconds=5.0, noises=(0.0, 0.01)):
     for noise in noises:
-        for part in parts:
+        for part in ("develop", "confirm", "other"):
             laws = OTHER_FIELDS if part == "other" else feynman(data, part)
-            table = recover(laws, noise, seconds, refit=part == "other", **more)
+            table = recover(laws, noise, seconds, refit=part == "other", verbose=True)
             print(
                 f"{part}, noise {noise}: {table.recovered.sum()} of {len(table)} recovered, "
                 f"median {table.seconds.median():.2f} s",
                 flush=True,
             )
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seconds", type=float, default=5.0)
-    parser.add_argument("--noises", type=float, nargs="+", default=(0.0, 0.01))
-    parser.add_argument("--parts", nargs="+", default=("develop", "confirm", "other"))
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--verbose", action="store_true")
-    main(**vars(parser.parse_args()))

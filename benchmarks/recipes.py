@@ -22,7 +22,3 @@ def main(runs=100):
     for reading, left_out in (("in order", "nguyen-11"), ("as printed", "nguyen-3")):
         mean = np.mean([rate for problem, rate in rates.items() if problem != left_out])
         print(f"Mean over the paper's 14 problems, rows read {reading}: {mean:.1f}%")
-
-
-if __name__ == "__main__":
-    main()

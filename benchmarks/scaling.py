@@ -193,7 +193,3 @@ def steady_memory():
 def main():
     for job in (cost_of_semantics, population, table_size, threads, plug_ins, steady_memory):
         job()
-
-
-if __name__ == "__main__":
-    main()

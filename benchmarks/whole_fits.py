@@ -121,7 +121,3 @@ def nsga2(with_deap=True):
 def main():
     generational()
     nsga2()
-
-
-if __name__ == "__main__":
-    main()

@@ -90,9 +90,11 @@ class Judge:
     def _entry(self, scale: Scale, expression: Expression) -> Entry:
         fit = scale.fitter.fit(expression)
         cost = scale.cost(fit) + len(free_places(expression))
-        if not scale.fitter.is_bounded(expression, self.task.ranges):
-            # Interval checks raise false alarms, so this only asks for a fifth of the error.
-            cost += scale.sharpness * math.log(5)
+        # Interval checks raise false alarms, so a possible pole only calls for a much better fit.
+        for box, factor in ((self.task.box, 1.25), (self.task.ranges, 4)):
+            if scale.fitter.is_bounded(expression, box):
+                break
+            cost += scale.rows / 2 * math.log(factor)
         return Entry(cost, fit.deviance, expression)
 
     def admit(self, expression: Expression) -> None:

@@ -132,7 +132,8 @@ class Laws:
         has_log, logs = has_log[varies], logs[:, varies]
         middles, centre = logs.mean(axis=0), float(np.average(target, weights=weights))
         spread = math.sqrt(np.average((target - centre) ** 2, weights=weights))
-        log_features = [Feature(str(each), "days", "log") for each in has_log]
+        # A number never has a level, so these cannot be mistaken for a column of the table.
+        log_features = [Feature(str(each), level="log") for each in has_log]
         table = np.c_[X, logs - middles], (target - centre) / spread, weights
         found = self._evolve(view, *table, [*features, *log_features], len(features), rng, clock)
         meanings = {

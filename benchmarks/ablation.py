@@ -1,0 +1,60 @@
+"""What each part of the default search is worth, on the development half of the data."""
+
+import laws
+from accuracy import class_tables, compare, ours, regression_tables
+from common import show
+
+import semgp
+from semgp.methods.auto.grammars import CURVES
+
+_NO_EDITS = {k: v for k, v in CURVES["START"].items() if "EDIT" not in k}
+ON_TABLES = {
+    "everything": {},
+    "no committee": {"committee": False},
+    "1 draft, not 60": {"drafts": 1},
+    "no tuning of inner constants": {"tuning_steps": 0},
+    "no edits of terms": {"grammar": {**CURVES, "START": _NO_EDITS}},
+    "no size classes": {"niches": False},
+    "no ridge": {"ridge": 0.0, "class_ridge": 0.0},
+    "no check against poles": {"reach": 0.0},
+}
+ON_LAWS = {
+    "everything": {},
+    "no hunt for laws": {"views": ()},
+    "no product views": {"views": ("sums", "free sums")},
+    "no sum views": {"views": ("factors", "free factors")},
+    "no free exponents": {"views": ("factors", "sums")},
+    "no snapping": {"snapping": False},
+}
+
+
+def on_tables(data, seconds=1.0, splits=range(10, 13)):
+    rows = []
+    for name, changes in ON_TABLES.items():
+        settings, row = {"method": semgp.Auto(**changes), "max_time": seconds}, {"search": name}
+        for title, kind, tables in (
+            ("R²", semgp.SymbolicRegressor, regression_tables),
+            ("AUC", semgp.SymbolicClassifier, class_tables),
+        ):
+            runs = compare(
+                tables(data, "develop"), {"": ours(kind, **settings)}, splits, title == "AUC"
+            )
+            row |= {title: runs.score.mean(), f"{title} nodes": runs.nodes.mean()}
+        rows.append(row)
+    show("Ablation on tables", rows)
+
+
+def on_laws(data, seconds=1.0):
+    rows, equations = [], laws.feynman(data, "develop")
+    for name, changes in ON_LAWS.items():
+        found = {
+            f"noise {noise}": laws.recover(equations, noise, seconds, method=semgp.Auto(**changes))
+            for noise in (0, 0.01)
+        }
+        rows.append({"search": name} | {key: each.recovered.sum() for key, each in found.items()})
+    show(f"Ablation on {len(equations)} laws", rows)
+
+
+def main(data):
+    on_tables(data)
+    on_laws(data)
