@@ -7,7 +7,7 @@ from pathlib import Path
 # Before NumPy loads, so that the peers too are held to one thread.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
-SELF_CONTAINED = "evaluation", "whole_fits", "scaling", "interfaces", "recipes"
+SELF_CONTAINED = "evaluation", "whole_fits", "scaling", "interfaces", "recipes", "findings"
 ON_DATA = "regression", "rare_classes", "laws", "ablation"
 
 

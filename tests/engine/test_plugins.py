@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from searches import members, started
 
 import semgp
+from semgp.engine.budget import Clock
 from semgp.extend import (
     crossover,
     loss,
@@ -107,6 +109,21 @@ def test_a_wrong_signature_is_refused_at_once():
 @mutation
 def hoist(run, parent, tries=1):
     return subtree(parent, random_index(run, len(parent)))
+
+
+@mutation
+def in_place(run, parent):
+    parent[0] = run.terminals[random_index(run, len(run.terminals))]
+    return parent
+
+
+def test_changing_a_parent_in_place_leaves_the_population_as_it_was():
+    search = started(
+        "nsga2", "ion", mutation=in_place, survival=lambda pool: np.arange(len(pool.loss))
+    )
+    before = members(search)
+    search.evolve(Clock(), 2, lambda: None)
+    assert members(search) == before
 
 
 def test_an_operator_works_in_an_estimator_and_pickles():

@@ -64,11 +64,12 @@ def test_no_formula_passes_max_size(max_size):
     assert model.front_["size"].max() <= max_size
 
 
-def test_only_the_functions_asked_for_appear():
-    model = fit(truth("a^3 / b + sqrt(c)"), functions=["add", "sub", "mul"], generations=3)
+@pytest.mark.parametrize("names", [["add", "mul"], ["add", "sub", "mul", "div", "pow"]])
+def test_only_the_functions_asked_for_appear(names):
+    model = fit(truth("a^3 * exp(-b) - d"), functions=names, generations=3)
     for text in model.front_.formula:
         used = {n.name for n in semgp.Formula.parse(text).expression if isinstance(n, Primitive)}
-        assert used <= {"add", "sub", "mul"}
+        assert used <= set(names)
 
 
 def test_a_seed_fixes_the_result_on_two_threads(monkeypatch):

@@ -71,6 +71,8 @@ def build_population(slots: int, longest: int, cases: int = 0, error_cases: int 
 
 @inlined
 def program_of(population: Any, slot: int) -> np.ndarray:
+    if not 0 <= slot < len(population.sizes):
+        raise IndexError("there is no such member")
     return population.nodes[slot][: population.sizes[slot]]
 
 

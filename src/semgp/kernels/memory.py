@@ -42,7 +42,9 @@ def pointer(typing: Any, address: Any, element: Any) -> Any:
 
 @intrinsic
 def start_of(typing: Any, array: Any) -> Any:
-    """The address of an array's first element."""
+    """The address of a contiguous array's first element."""
+    if array.layout != "C":
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data

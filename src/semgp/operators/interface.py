@@ -99,11 +99,17 @@ def fits(run: Any, maker: Any, program: np.ndarray) -> bool:
     return depth <= run.max_depth
 
 
+@inlined
+def _lent(run: Any, parent: np.ndarray) -> np.ndarray:
+    """A user's operator gets a copy, so that it may change it in place."""
+    return parent.copy() if run.checking else parent
+
+
 @inner
 def cross(run: Any, operator: Any, mother: np.ndarray, father: np.ndarray) -> Any:
     """Apply a crossover until both children are within the limits."""
     for _ in range(_REDRAWS):
-        first, second = invoke(operator, run, mother, father)
+        first, second = invoke(operator, run, _lent(run, mother), _lent(run, father))
         if fits(run, operator, first) and fits(run, operator, second):
             return first, second
     return mother, father
@@ -113,7 +119,7 @@ def cross(run: Any, operator: Any, mother: np.ndarray, father: np.ndarray) -> An
 def mutate(run: Any, operator: Any, parent: np.ndarray) -> np.ndarray:
     """Apply a mutation until the child is within the limits."""
     for _ in range(_REDRAWS):
-        child = invoke(operator, run, parent)
+        child = invoke(operator, run, _lent(run, parent))
         if fits(run, operator, child):
             return child
     return parent

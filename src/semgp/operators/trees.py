@@ -20,7 +20,7 @@ def random_leaf(run: Any) -> int:
 @apart
 def random_tree(run: Any, depth: int, leaf_rate: float, root_leaf_rate: float) -> np.ndarray:
     """Grow to `depth` at most; a `leaf_rate` of 0 makes a full tree. The size limit holds."""
-    nodes = np.empty(int(min(run.max_size, 3.0 ** (depth + 1))), np.int64)
+    nodes = np.empty(int(min(run.max_size, 3.0 ** (max(depth, 0) + 1))), np.int64)
     depths, waiting, place = run.scratch, 1, len(nodes)
     depths[0] = 0
     while waiting:  # from the root backwards, which is postfix order reversed
@@ -40,10 +40,11 @@ def random_node(run: Any, program: np.ndarray, function_rate: float) -> int:
     if function_rate < 0 or len(program) == 1:
         return random_index(run, len(program))
     wants_function = random_unit(run) < function_rate
-    while True:
+    for _ in range(100 * len(program)):
         place = random_index(run, len(program))
         if (arity(program[place]) > 0) == wants_function:
             return place
+    raise ValueError("random_node needs a whole tree")
 
 
 @initialiser(limits={"min_depth": (0, 30), "max_depth": (0, 30)})

@@ -75,6 +75,8 @@ def subtree(program: np.ndarray, root: int) -> np.ndarray:
 @inner
 def splice(program: np.ndarray, root: int, branch: np.ndarray) -> np.ndarray:
     """A new program, with `branch` in place of the subtree at `root`."""
+    if program.itemsize != 8 or branch.itemsize != 8:
+        raise TypeError("a program is an array of int64")
     head, tail = subtree_start(program, root), len(program) - root - 1
     child = np.empty(head + len(branch) + tail, np.int64)
     copy_bytes(start_of(child), start_of(program), 8 * head)

@@ -60,7 +60,10 @@ class _Writer:
         first = terms.pop(next((at for at, term in enumerate(terms) if term[1] > 0), 0))
         nodes = self._term(*first)
         for product, coefficient in terms:
-            nodes += (*self._term(product, abs(coefficient)), ADD if coefficient > 0 else SUB)
+            if coefficient < 0 and self._may_use(SUB):
+                nodes += (*self._term(product, -coefficient), SUB)
+            else:
+                nodes += (*self._term(product, coefficient), ADD)
         return nodes
 
     def _atom(self, atom: Atom) -> Expression:

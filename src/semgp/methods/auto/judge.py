@@ -98,7 +98,8 @@ class Judge:
         return Entry(cost, fit.deviance, expression)
 
     def admit(self, expression: Expression) -> None:
-        if len(expression) <= self.task.max_size:
+        used = {node for node in expression if isinstance(node, Primitive)}
+        if len(expression) <= self.task.max_size and used <= set(self.task.allowed):
             entry, rival = self._entry(self.quick, expression), self.laws.get(len(expression))
             if entry.cost < (rival.cost if rival else math.inf):
                 self.laws[len(expression)] = entry

@@ -18,7 +18,7 @@ from semgp.methods.auto.task import SEARCH_ROWS, Task, effort_of
 from semgp.methods.request import Found, Request
 from semgp.programs.expression import Expression, expand, features_of
 from semgp.programs.nodes import decode, encode
-from semgp.programs.primitives import BUILT_IN, MUL, Primitive
+from semgp.programs.primitives import MUL
 
 _GENERATIONS_PER_ROUND = 10
 _LAW_LIKE = 0.02  # a fit that leaves less than this share unexplained may be a law
@@ -35,13 +35,10 @@ class Portfolio:
         self.round = self.begun = self.attempts = 0
         self.polished_loss, self.exact = math.inf, False
         self.history: dict[str, list[float]] = {}
-        given = (node for each in request.starting_points for node in each)
-        own = [node for node in (*self.task.functions, *given) if isinstance(node, Primitive)]
-        self._primitives = list(dict.fromkeys([*BUILT_IN.values(), *own]))
 
     def state(self) -> dict[str, Any]:
         laws = [each.expression for each in self.judge.laws.values()]
-        programs = [encode(each, self.task.features, self._primitives) for each in laws]
+        programs = [encode(each, self.task.features, self.task.allowed) for each in laws]
         return {
             **(state_of(self.curves.search) if self.curves.search.generation >= 0 else {}),
             **self.committee.state(),
@@ -59,7 +56,7 @@ class Portfolio:
         self.committee.restore(state)
         self.task.effort = state["effort"].copy()
         for program in np.split(state["laws"], np.cumsum(state["law sizes"]))[:-1]:
-            self.judge.admit(decode(program, self.task.features, self._primitives))
+            self.judge.admit(decode(program, self.task.features, self.task.allowed))
         *counts, self.polished_loss = state["progress"].tolist()
         self.round, self.begun, self.attempts = map(int, counts)
         self.begun = self.round if self.request.extend else self.begun

@@ -12,8 +12,8 @@ from semgp.kernels.threads import thread_count
 from semgp.methods.auto.settings import MAX_SIZES, Auto
 from semgp.methods.conditioning import spread_of
 from semgp.methods.request import Request
-from semgp.programs.expression import Expression
-from semgp.programs.primitives import get_primitives
+from semgp.programs.expression import Expression, expand
+from semgp.programs.primitives import ADD, MUL, Primitive, get_primitives
 from semgp.programs.simplify import simplify
 
 SEARCH_ROWS, JUDGE_ROWS = 4096, 32_768
@@ -27,6 +27,10 @@ class Task:
         self.settings: Auto = request.resolved_method()
         self.max_size = self.settings.max_size or MAX_SIZES[request.task]
         self.functions = get_primitives(self.settings.functions)
+        # Weights need + and *, and what a starting formula uses may stay.
+        given = (node for each in request.starting_points for node in (*each, *expand(each)))
+        own = (node for node in given if isinstance(node, Primitive))
+        self.allowed = list(dict.fromkeys([ADD, MUL, *self.functions, *own]))
         self.effort = np.zeros(2, np.int64)  # nodes and sums evaluated by searches that have ended
         self.threads, self.classifying = thread_count(request.n_jobs), request.task != "regression"
         rows, boost = _sample(request)
