@@ -45,7 +45,8 @@ def _assess(job: Any, tiles: Any, program: Any, free: Any, normal: Any) -> float
     for row in range(len(normal) if size else 0):
         for column in range(size):
             normal[row, column] = 0.0
-    for tile in tiles:
+    for place in range(len(tiles)):
+        tile = tiles[place]
         machine.columns = start_of(tile)
         if size:
             outputs = pointer(differentiate(machine, job.tape, program, job.unit), np.float64)
@@ -72,7 +73,8 @@ def _rescale(job: Any, tiles: Any, program: Any) -> None:
     magnitude, which no linear step would follow."""
     count, joint, own = job.machine.count, 0.0, 0.0
     weighted = pointer(start_of(job.vectors[2]), np.float64)
-    for tile in tiles:
+    for place in range(len(tiles)):
+        tile = tiles[place]
         job.machine.columns = start_of(tile)
         outputs = pointer(execute(job.machine, program), np.float64)
         multiply(weighted, outputs, pointer(start_of(tile[-1]), np.float64), count)

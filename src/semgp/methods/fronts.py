@@ -15,6 +15,8 @@ from semgp.methods.conditioning import spread_of
 from semgp.methods.request import Request
 from semgp.pareto.dominance import distinct_front
 from semgp.programs.expression import Expression
+from semgp.programs.primitives import Primitive
+from semgp.programs.simplify import simplify
 
 _CELLS_AT_ONCE, _MOST_ROWS = 1_000_000, 65_536
 _NATS_PER_NODE = 1.0
@@ -62,6 +64,12 @@ def settle_front(request: Request, found: list[Expression]) -> tuple[list[Expres
         if len(polished) <= len(front[chosen]):
             front = [*(each for each in front if len(each) < len(polished)), polished]
             chosen = len(front) - 1
+    if not regression:  # only this one, since all would take as long as the search
+        functions = {node for node in front[chosen] if isinstance(node, Primitive)}
+        shorter = simplify(front[chosen], (), request.features, functions)
+        outputs = evaluate_columns([front[chosen], shorter], request.features, request.X)
+        same = np.isfinite(outputs[1]).all() and np.array_equal(*(outputs >= 0))
+        front[chosen] = shorter if same and len(shorter) < len(front[chosen]) else front[chosen]
     return front, chosen
 
 

@@ -20,7 +20,8 @@ def enough_digits(expression: Expression, frame: Frame) -> int | None:
         return None
     exact = exact[defined]
     distances = abs(exact - np.median(exact))
-    spread = np.median(distances) or distances.max() or abs(exact[0])
+    # The second term is for formulas that are flat on most rows.
+    spread = max(np.quantile(distances, (0.5, 0.9)) * (1, 0.1)) or distances.max() or abs(exact[0])
     for digits in range(_LEAST_DIGITS, 17):
         rounded = Formula(for_display(expression, digits)).evaluate(frame)[defined]
         if (abs(rounded - exact) <= 1e-3 * np.maximum(spread, distances)).all():

@@ -15,7 +15,7 @@ from semgp.kernels.plugins import Bound, Operator
 from semgp.problems.table import TableProblem
 from semgp.programs.expression import Expression, Feature
 from semgp.programs.nodes import symbol
-from semgp.programs.primitives import ADD, DIV, MUL, Primitive
+from semgp.programs.primitives import ADD, DIV, MUL, POW, Primitive
 from semgp.terms.grammar import Drafter, Grammar, compile_grammar
 from semgp.terms.sums import (
     Sum,
@@ -119,6 +119,7 @@ class TermProblem(TableProblem):
             "fixed": 1 + fixed_terms,
             "max_terms": fixed_terms + max_terms,
             "reach": reach,
+            "power": nodes.get(POW, -1),
             "box": np.empty((0, 2)) if box is None else box,
         }
 

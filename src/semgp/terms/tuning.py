@@ -13,12 +13,19 @@ from semgp.kernels.memory import pointer
 from semgp.programs.nodes import constant, is_constant, value_of
 from semgp.terms.sums import assess, centre_into, nats, put_term, refit, row_of, solve, term_of
 
+_MAX_EXPONENT = 12
+
 
 @apart
 def is_tame(total: Any, program: np.ndarray) -> bool:
     """Whether a term is defined all over the box, and stays near what it gives on the rows."""
     if total.reach == 0:
         return True
+    for place in range(1, len(program)):
+        # A huge power magnifies float32's rounding, and no one could read it.
+        if program[place] == total.power and is_constant(program[place - 1]):
+            if abs(value_of(program[place - 1])) > _MAX_EXPONENT:
+                return False
     low, high = range_of(total.machine.loops, program, total.box, total.grid, total.ranges)
     values = pointer(execute(total.machine, program), np.float32)
     least = most = values[0]
