@@ -122,3 +122,25 @@ def split_terms(expression: Expression) -> tuple[float, list[tuple[float, Expres
         return 0.0, [(1.0, expression)]
     writer, constant = _Writer(None), terms.pop((), 0.0)
     return constant, [(c, writer.sum(Sum(((product, 1.0),)))) for product, c in terms.items()]
+
+
+def symbolic_size(expression: Expression) -> int:
+    """Nodes as SymPy counts them: a long sum or product is one, and a division is a power."""
+
+    def atom_size(atom: Atom) -> int:
+        if isinstance(atom, Call):
+            return 1 + sum(map(sum_size, atom.arguments))
+        return sum_size(atom) if isinstance(atom, Sum) else 1
+
+    def sum_size(total: Sum) -> int:
+        size = int(len(total.terms) != 1)
+        for product, coefficient in total.terms:
+            factors = [atom_size(atom) + 2 * (exponent != 1) for atom, exponent in product]
+            factors += [1] * (coefficient != 1 or not product)
+            size += sum(factors) + (len(factors) > 1)
+        return size
+
+    try:
+        return sum_size(Algebra().read(expression))
+    except (ArithmeticError, ValueError, RecursionError):
+        return len(expression)

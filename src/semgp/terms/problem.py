@@ -95,6 +95,7 @@ class TermProblem(TableProblem):
         wrapper: Primitive | None = None,
         box: np.ndarray | None = None,
         reach: float = 0.0,
+        support: float = 0.0,
     ) -> None:
         offered = [ADD, MUL, *functions]
         recipes, used = compile_grammar(grammar, offered)
@@ -119,6 +120,7 @@ class TermProblem(TableProblem):
             "fixed": 1 + fixed_terms,
             "max_terms": fixed_terms + max_terms,
             "reach": reach,
+            "support": min(support, len(y) / 20),
             "power": nodes.get(POW, -1),
             "box": np.empty((0, 2)) if box is None else box,
         }

@@ -42,6 +42,7 @@ class Sum(Struct):
     fixed: int  # the leading columns, the ones among them, that are never changed
     max_terms: int
     reach: float  # how far past its outputs' range a term may go on the box; 0 skips the check
+    support: float  # on how many rows, in effect, a term must vary
     power: int  # the node for `pow`, or -1
     box: DoubleRows
     grid: SingleRows

@@ -7,11 +7,21 @@ import numpy as np
 from semgp.evaluation.derivatives import differentiate
 from semgp.evaluation.intervals import range_of
 from semgp.evaluation.least_squares import dot
-from semgp.evaluation.machine import execute
 from semgp.kernels.compile import apart, inner
 from semgp.kernels.memory import pointer
 from semgp.programs.nodes import constant, is_constant, value_of
-from semgp.terms.sums import assess, centre_into, nats, put_term, refit, row_of, solve, term_of
+from semgp.terms.sums import (
+    SPARE,
+    assess,
+    centre_into,
+    nats,
+    put_term,
+    refit,
+    row_of,
+    solve,
+    standardise,
+    term_of,
+)
 
 _MAX_EXPONENT = 12
 
@@ -27,14 +37,16 @@ def is_tame(total: Any, program: np.ndarray) -> bool:
             if abs(value_of(program[place - 1])) > _MAX_EXPONENT:
                 return False
     low, high = range_of(total.machine.loops, program, total.box, total.grid, total.ranges)
-    values = pointer(execute(total.machine, program), np.float32)
-    least = most = values[0]
+    centred = row_of(total.vectors, SPARE)
+    spread = standardise(total, program, centred)[1]
+    least = most = fourth_powers = 0.0
     for i in range(total.rows):
-        least, most = (
-            values[i] if values[i] < least else least,
-            values[i] if values[i] > most else most,
-        )
-    return high - low <= total.reach * (most - least)
+        value = centred[i] / spread
+        least, most = value if value < least else least, value if value > most else most
+        fourth_powers += value * value * value * value
+    # A term that varies on a handful of rows fits their noise, and is wild just beyond them.
+    is_supported = len(program) == 1 or total.rows * total.rows >= total.support * fourth_powers
+    return is_supported and high - low <= total.reach * spread * (most - least)
 
 
 @inner

@@ -72,6 +72,7 @@ class Curves:
             max_terms=min(_MAX_TERMS, max(1, len(y) // 4)),
             box=self._box,
             reach=settings.reach,
+            support=settings.support,
         )
         method = sums_method(
             size or settings.population_size,

@@ -137,7 +137,7 @@ class Judge:
     def _eligible(self, entries: list[Entry]) -> list[Entry]:
         constant = self.full.constant
         baseline = Entry(self.full.cost(constant), constant.deviance, constant.expression)
-        return [baseline, *(each for each in entries if len(each.expression) <= self.task.max_size)]
+        return [baseline, *(each for each in entries if self.task.admits(each.expression))]
 
     def best_of(self, entries: list[Entry]) -> Entry:
         return min(self._eligible(entries), key=lambda entry: entry.cost)

@@ -169,7 +169,7 @@ class Portfolio:
         found += [judge.final_law(each.expression, not deadline.expired) for each in laws[1:]]
         chosen, student = judge.best_of([*found, *sums]), self.committee.student
         front = [each for each, _ in self.curves.front(student)] if student else []
-        taught = [judge.final_law(each, False) for each in front if len(each) <= self.task.max_size]
+        taught = [judge.final_law(each, False) for each in front if self.task.admits(each)]
         if taught and self.committee.prefers(taught[0].expression, chosen.expression):
             chosen, sums = taught[0], taught
         return judge.front_around(chosen, [*found, *sums])

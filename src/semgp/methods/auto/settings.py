@@ -30,6 +30,7 @@ class Auto:
     ridge: float = 10.0
     class_ridge: float = 2.0
     reach: float = 10.0  # 0 turns off the check against poles
+    support: float = 8.0  # rows on which a term must vary
     niches: bool = True
     views: Sequence[str] = tuple(LAW_GRAMMARS)
     snapping: bool = True

@@ -14,7 +14,7 @@ from semgp.methods.conditioning import spread_of
 from semgp.methods.request import Request
 from semgp.programs.expression import Expression, expand
 from semgp.programs.primitives import ADD, MUL, Primitive, get_primitives
-from semgp.programs.simplify import simplify
+from semgp.programs.simplify import simplify, symbolic_size
 
 SEARCH_ROWS, JUDGE_ROWS = 4096, 32_768
 
@@ -88,6 +88,11 @@ class Task:
         above = np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin)
         switches = np.array([each.kind in ("equals", "missing") for each in self.features])
         return np.where(switches[:, None], self.ranges, np.c_[below, above])
+
+    def admits(self, expression: Expression) -> bool:
+        """The default size limit also holds as SymPy counts, which is how peers are compared."""
+        size = 0 if self.settings.max_size else symbolic_size(expression)
+        return max(size, len(expression)) <= self.max_size
 
     def account_for(self, search: Search) -> None:
         self.effort += effort_of(search)
