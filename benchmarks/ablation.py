@@ -16,7 +16,7 @@ ON_TABLES = {
     "no edits of terms": {"grammar": {**CURVES, "START": _NO_EDITS}},
     "no size classes": {"niches": False},
     "no ridge": {"ridge": 0.0, "class_ridge": 0.0},
-    "no check against poles": {"reach": 0.0},
+    "no check against poles or thin terms": {"reach": 0.0},
 }
 ON_LAWS = {
     "everything": {},

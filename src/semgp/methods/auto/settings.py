@@ -29,8 +29,8 @@ class Auto:
     class_node_cost: float = 0.5  # the same while searching for a class
     ridge: float = 10.0
     class_ridge: float = 2.0
-    reach: float = 10.0  # 0 turns off the check against poles
-    support: float = 8.0  # rows on which a term must vary
+    reach: float = 10.0  # 0 turns off this check against poles, and the next
+    support: float = 12.0  # rows on which a term must vary
     niches: bool = True
     views: Sequence[str] = tuple(LAW_GRAMMARS)
     snapping: bool = True
