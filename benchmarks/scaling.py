@@ -80,7 +80,7 @@ resident = lambda: int(open("/proc/self/statm").read().split()[1]) * resource.ge
 before, started = resident(), time.perf_counter()
 model.fit(X, y)
 seconds = time.perf_counter() - started
-extra = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before
+extra = 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) - before
 print(seconds, model.score(*synthetic(100_000, X.shape[1], 1)), extra / 2**20, extra / X.nbytes)
 """
 

@@ -19,7 +19,7 @@ from semgp.kernels.memory import (
     start_of,
 )
 from semgp.kernels.threads import in_threads
-from semgp.programs.expression import Expression, Feature
+from semgp.programs.expression import Expression, Feature, Node
 from semgp.programs.nodes import arity, index_of, is_constant, symbol, word_of
 from semgp.programs.primitives import Primitive
 
@@ -30,22 +30,19 @@ _SHARED_FROM, _PER_CALL = 10_000_000, 400_000_000
 # Every feature and primitive has one number for the life of the process, so that packed
 # expressions can be joined without looking at them in Python.
 _SYMBOLS: list[Any] = []
-_WORDS: dict[Feature | Primitive, int] = {}
+_WORDS: dict[Node, int] = {}
 _lock = threading.Lock()
 
 
 def pack(expression: Expression) -> bytes:
     """The form that `evaluate_packed` takes. It is worth keeping, but only within a process."""
-    words = [len(expression)]
-    for node in expression:
-        if isinstance(node, Feature | Primitive):
-            words.append(_WORDS.get(node) or _enrol(node))
-        else:
-            words.append(word_of(node))
-    return np.array(words, np.int64).tobytes()
+    words = [_WORDS.get(node) or _new_word(node) for node in expression]
+    return np.array([len(words), *words], np.int64).tobytes()
 
 
-def _enrol(node: Feature | Primitive) -> int:
+def _new_word(node: Node) -> int:
+    if not isinstance(node, Feature | Primitive):
+        return word_of(node)
     with _lock:
         _SYMBOLS.append(node)
         return _WORDS.setdefault(node, symbol(len(_SYMBOLS) - 1, getattr(node, "arity", 0)))

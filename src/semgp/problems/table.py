@@ -19,12 +19,15 @@ from semgp.problems.table_scoring import score_errors, score_rates, table_output
 from semgp.programs.expression import Feature
 from semgp.programs.primitives import Primitive, get_primitives
 
-# Rows evaluated at once. Semantics is taken on the first tile, a random sample of a longer table.
-TILE_ROWS = 4096
-_LONG_TABLE_TILE_ROWS = 2048
+# A tile this short stays in the first-level cache.
+_TILE_ROWS = 1024
 
 
 class TableProblem(Problem):
+    # A table up to this long is one tile. Semantics is taken on the first tile, which for a
+    # longer table is a random sample.
+    whole_rows: float = 3072
+
     def __init__(
         self,
         X: Any,
@@ -46,7 +49,7 @@ class TableProblem(Problem):
         self.functions = get_primitives(functions)
         self.weights = np.ones(len(self.y)) if weights is None else np.asarray(weights, np.float64)
         self.element, rows = np.dtype(dtype).type, len(self.y)
-        self.cases = self.error_cases = rows if rows <= TILE_ROWS else _LONG_TABLE_TILE_ROWS
+        self.cases = self.error_cases = rows if rows <= self.whole_rows else _TILE_ROWS
         self.count = vector_length(self.cases, self.element)
         self._order = np.random.default_rng(0).permutation(rows) if rows > self.cases else None
 

@@ -77,6 +77,8 @@ def sum_of(intercept: float, terms: Iterable[tuple[float, Expression]]) -> Expre
 class TermProblem(TableProblem):
     """All rows form one tile. `variables` and `logs` are places among the columns."""
 
+    whole_rows = math.inf
+
     def __init__(
         self,
         X: np.ndarray,

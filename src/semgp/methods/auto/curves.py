@@ -72,7 +72,8 @@ class Curves:
             max_terms=min(_MAX_TERMS, max(1, len(y) // 4)),
             box=self._box,
             reach=settings.reach,
-            support=settings.support,
+            # A wild log-odds on a stray row costs one mistake, not the whole score.
+            support=0.0 if task.classifying else settings.support,
         )
         method = sums_method(
             size or settings.population_size,

@@ -17,6 +17,7 @@ from semgp.programs.primitives import ADD, MUL, Primitive, get_primitives
 from semgp.programs.simplify import simplify, symbolic_size
 
 SEARCH_ROWS, JUDGE_ROWS = 4096, 32_768
+_SYMPY_SLACK = 2  # it multiplies some constants out
 
 
 class Task:
@@ -91,7 +92,7 @@ class Task:
 
     def admits(self, expression: Expression) -> bool:
         """The default size limit also holds as SymPy counts, which is how peers are compared."""
-        size = 0 if self.settings.max_size else symbolic_size(expression)
+        size = 0 if self.settings.max_size else symbolic_size(expression) + _SYMPY_SLACK
         return max(size, len(expression)) <= self.max_size
 
     def account_for(self, search: Search) -> None:
