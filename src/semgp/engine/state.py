@@ -11,8 +11,21 @@ from semgp.engine.search import COUNTERS, Search
 _NUMBERS = "generation", "best_loss", "loss_to_beat", "last_gain_at"
 
 
+def joined(prefix: str, programs: list[np.ndarray]) -> dict[str, np.ndarray]:
+    """Programs as two entries of a state, which `programs_in` reads back."""
+    return {
+        f"{prefix}nodes": np.concatenate([np.empty(0, np.int64), *programs]),
+        f"{prefix}sizes": np.array([len(each) for each in programs], np.int64),
+    }
+
+
+def programs_in(state: dict[str, Any], prefix: str) -> list[np.ndarray]:
+    return np.split(state[f"{prefix}nodes"], np.cumsum(state[f"{prefix}sizes"]))[:-1]
+
+
 def state_of(search: Search) -> dict[str, Any]:
     members, count = search.population, search.population.count
+    # Not `joined`, whose loop over a large population would slow every fit.
     sizes = members.sizes[:count].copy()
     longest = sizes.max()
     return {
@@ -30,7 +43,7 @@ def state_of(search: Search) -> dict[str, Any]:
 def restore(search: Search, state: dict[str, Any]) -> None:
     """The programs are scored again, so the rows may have changed since the state was taken."""
     members, size = search.population, search.method.population_size
-    search.plant(np.split(state["nodes"], np.cumsum(state["sizes"])[:-1]))
+    search.plant(programs_in(state, ""))
     generation, best_loss, loss_to_beat, last_gain_at, *scaling = state["numbers"].tolist()
     search.history = {k[8:]: v.tolist() for k, v in state.items() if k.startswith("history ")}
     search.fill(Pacer(Clock(), len(search.runs)))

@@ -11,6 +11,7 @@ import numpy as np
 
 from semgp.engine.budget import Clock
 from semgp.engine.search import Search
+from semgp.engine.state import joined, programs_in
 from semgp.evaluation.batch import evaluate_columns
 from semgp.methods.auto.curves import Curves
 from semgp.methods.auto.task import Task
@@ -106,11 +107,10 @@ class Committee:
         return {
             "committee total": self.total.copy(),
             "teachers": self.teachers,
-            "student nodes": np.concatenate([np.empty(0, np.int64), *programs]),
-            "student sizes": np.array([len(each) for each in programs], np.int64),
+            **joined("student ", programs),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.total, self.teachers = state["committee total"].copy(), int(state["teachers"])
-        if len(sizes := state["student sizes"]):
-            self._enrol(np.split(state["student nodes"], np.cumsum(sizes))[:-1], 0, Clock())
+        if programs := programs_in(state, "student "):
+            self._enrol(programs, 0, Clock())

@@ -7,7 +7,7 @@ import numpy as np
 
 from semgp.engine.budget import Clock
 from semgp.engine.search import thin
-from semgp.engine.state import restore, state_of
+from semgp.engine.state import joined, programs_in, restore, state_of
 from semgp.evaluation.losses import squared
 from semgp.methods.auto.committee import Committee
 from semgp.methods.auto.curves import Curves
@@ -42,8 +42,7 @@ class Portfolio:
         return {
             **(state_of(self.curves.search) if self.curves.search.generation >= 0 else {}),
             **self.committee.state(),
-            "laws": np.concatenate([np.empty(0, np.int64), *programs]),
-            "law sizes": np.array([len(each) for each in laws], np.int64),
+            **joined("law ", programs),
             "progress": np.array([self.round, self.begun, self.attempts, self.polished_loss]),
             "effort": self.task.effort.copy(),
             "seconds": self.clock.elapsed,
@@ -55,7 +54,7 @@ class Portfolio:
             restore(self.curves.search, state)
         self.committee.restore(state)
         self.task.effort = state["effort"].copy()
-        for program in np.split(state["laws"], np.cumsum(state["law sizes"]))[:-1]:
+        for program in programs_in(state, "law "):
             self.judge.admit(decode(program, self.task.features, self.task.allowed))
         *counts, self.polished_loss = state["progress"].tolist()
         self.round, self.begun, self.attempts = map(int, counts)
@@ -156,17 +155,17 @@ class Portfolio:
             self.history.setdefault(name, []).append(value)
         thin(self.history)
 
-    def finish(self, deadline: Clock) -> tuple[list[Expression], int]:
+    def finish(self) -> tuple[list[Expression], int]:
         """Refit the most promising first, so that a deadline costs only the least."""
         judge, laws = self.judge, sorted(self.judge.laws.values(), key=lambda entry: entry.cost)
         found = [judge.final_law(each.expression, True) for each in laws[:1]]
         if self.curves.search.generation < 0 and not self.exact:
             self.curves.search.evolve(self.clock, 0, lambda: None)
         sums = [
-            judge.final_sum(expression, left_out, place == 0 or not deadline.expired)
+            judge.final_sum(expression, left_out, place == 0 or not self.clock.expired)
             for place, (expression, left_out) in enumerate(self.curves.front(self.curves.search))
         ]
-        found += [judge.final_law(each.expression, not deadline.expired) for each in laws[1:]]
+        found += [judge.final_law(each.expression, not self.clock.expired) for each in laws[1:]]
         chosen, student = judge.best_of([*found, *sums]), self.committee.student
         front = [each for each, _ in self.curves.front(student)] if student else []
         taught = [judge.final_law(each, False) for each in front if self.task.admits(each)]
@@ -200,5 +199,5 @@ def auto_search(request: Request) -> Found:
                 request.on_step(portfolio.state)
         state = portfolio.state()
         clock.set_aside(scoring)
-        front, chosen = portfolio.finish(clock)
+        front, chosen = portfolio.finish()
     return Found(front, chosen, "size", clock.interrupted, state, portfolio.history)
