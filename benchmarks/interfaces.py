@@ -15,7 +15,7 @@ from evaluation import FUNCTION_SETS, random_text
 from sklearn.linear_model import LinearRegression
 
 import semgp
-from semgp.programs.simplify import simplify
+from semgp.expressions.simplify import simplify
 
 
 def predicting():

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from semgp.programs.expression import Feature, fold
-from semgp.programs.primitives import get_primitives
+from semgp.expressions.expression import Feature, fold
+from semgp.expressions.primitives import get_primitives
 
 NUMPY = {
     "add": np.add,

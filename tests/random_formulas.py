@@ -1,6 +1,6 @@
 """Seeded random expressions, and column names that trip up parsers and exports."""
 
-from semgp.programs.primitives import BUILT_IN
+from semgp.expressions.primitives import BUILT_IN
 
 AWKWARD_NAMES = [
     "x1", "E", "I", "N", "pi", "lambda", "net weight", 'a"b', "it's", "back`tick", "two\nlines",

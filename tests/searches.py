@@ -5,8 +5,8 @@ import numba
 import semgp
 from semgp.engine.budget import Clock
 from semgp.engine.search import Search
-from semgp.kernels.plugins import invoke
-from semgp.programs.nodes import encode
+from semgp.expressions.nodes import encode
+from semgp.jit.plugins import invoke
 
 
 def started(method, problem, generations=0, /, seed=0, **settings):

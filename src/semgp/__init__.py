@@ -21,7 +21,7 @@ _HOMES = {
     "run": "semgp.methods.running",
     "Study": "semgp.studies",
     "run_study": "semgp.studies",
-    "primitive": "semgp.programs.custom",
+    "primitive": "semgp.expressions.custom",
     "OperatorError": "semgp.errors",
     "SemgpError": "semgp.errors",
 }

@@ -3,8 +3,18 @@
 from semgp.engine.method import Method
 from semgp.evaluation.losses import loss
 from semgp.evaluation.population import program_of
-from semgp.kernels.plugins import invoke
-from semgp.kernels.random import random_index, random_normal, random_unit
+from semgp.expressions.custom import primitive
+from semgp.expressions.nodes import (
+    arity,
+    constant,
+    index_of,
+    is_constant,
+    splice,
+    subtree,
+    value_of,
+)
+from semgp.jit.plugins import invoke
+from semgp.jit.random import random_index, random_normal, random_unit
 from semgp.operators.interface import (
     cross,
     crossover,
@@ -21,16 +31,6 @@ from semgp.operators.trees import random_leaf, random_node, random_tree
 from semgp.problems.boolean import BooleanProblem
 from semgp.problems.simulation import SimulationProblem, simulator
 from semgp.problems.table import ClassificationProblem, RegressionProblem
-from semgp.programs.custom import primitive
-from semgp.programs.nodes import (
-    arity,
-    constant,
-    index_of,
-    is_constant,
-    splice,
-    subtree,
-    value_of,
-)
 
 __all__ = [
     "BooleanProblem",

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from semgp.data import as_frame
 from semgp.errors import SemgpError
 from semgp.evaluation.batch import evaluate_packed, pack
 from semgp.export import c, latex, python, spreadsheet, sql
 from semgp.export.recipe import Recipe
-from semgp.frames import as_frame
-from semgp.kernels.threads import thread_count
-from semgp.programs.expression import Expression, Feature, features_of
-from semgp.programs.parsing import parse
-from semgp.programs.printing import to_text
+from semgp.expressions.expression import Expression, Feature, features_of
+from semgp.expressions.parsing import parse
+from semgp.expressions.printing import to_text
+from semgp.jit.threads import thread_count
 
 if TYPE_CHECKING:
     import sympy

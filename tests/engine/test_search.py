@@ -50,7 +50,7 @@ def test_memory_for_subtrees_changes_neither_result_nor_node_count(method):
     problem = semgp.get_problem("nguyen-3")
     plenty, little = (started(method, problem, 6, memory=each, **SMALL) for each in (10**8, 12_000))
     assert plenty.history == little.history
-    assert plenty.runs[0].bench.machine.computed < little.runs[0].bench.machine.computed
+    assert plenty.runs[0].workspace.machine.computed < little.runs[0].workspace.machine.computed
 
 
 def test_nodes_are_counted_for_every_program_bred():
@@ -72,7 +72,7 @@ def test_semantics_keeps_to_the_memory_budget():
     search = started(
         "nsga2-sbcdo", RegressionProblem(X, X[:, 0]), 2, population_size=200, memory=2**20
     )
-    used = search.population.semantics.nbytes + search.runs[0].bench.machine.kept.nbytes
+    used = search.population.semantics.nbytes + search.runs[0].workspace.machine.kept.nbytes
     assert 2**19 < used <= 2**20
 
 

@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import r2_score, recall_score
 
 from semgp import Formula, SemgpError, SymbolicClassifier, SymbolicRegressor
-from semgp.frames import as_frame
-from semgp.models.rounding import enough_digits
+from semgp.data import as_frame
+from semgp.model.metrics import enough_digits
 
 
 def regressor(**settings):

@@ -10,7 +10,7 @@ from sklearn import metrics
 from semgp import Formula, SemgpError, SymbolicRegressor, load
 from semgp.estimators import searches
 from semgp.methods.request import Found
-from semgp.models import building
+from semgp.model import building
 
 
 def quick(**settings):

@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from semgp.evaluation.fitting import Fitter
 from semgp.evaluation.least_squares import criterion_for, invert_in_place, log_loss
 from semgp.evaluation.losses import absolute, squared
-from semgp.programs.parsing import parse
-from semgp.programs.primitives import BUILT_IN
+from semgp.expressions.parsing import parse
+from semgp.expressions.primitives import BUILT_IN
 
 RNG = np.random.default_rng(0)
 X, NOISE, WEIGHTS = RNG.uniform(0.1, 0.9, (700, 2)), RNG.normal(size=700), RNG.random(700)

@@ -6,9 +6,9 @@ import pytest
 
 from semgp.evaluation.batch import evaluate_packed, pack
 from semgp.evaluation.machine import build_machine, execute, vector_stride
-from semgp.kernels.memory import address_of, aligned
-from semgp.programs.nodes import encode
-from semgp.programs.primitives import BUILT_IN, get_primitives
+from semgp.expressions.nodes import encode
+from semgp.expressions.primitives import BUILT_IN, get_primitives
+from semgp.jit.memory import address_of, aligned
 
 EXACT = ["add", "sub", "mul", "div", "pdiv", "neg", "square", "abs", "min", "max"]
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -3.0, math.inf, -math.inf, math.nan]

@@ -16,11 +16,11 @@ import semgp
 from semgp import Formula, SemgpError
 from semgp.export.mathml import to_mathml
 from semgp.export.symbolic import Level
-from semgp.models.exporting import FORMATS, export_model
-from semgp.models.model import Calibration, Candidate, Front, Model
-from semgp.programs.expression import Feature
-from semgp.programs.parsing import parse
-from semgp.programs.primitives import CUSTOM
+from semgp.expressions.expression import Feature
+from semgp.expressions.parsing import parse
+from semgp.expressions.primitives import CUSTOM
+from semgp.model.exporting import FORMATS, export_model
+from semgp.model.model import Calibration, Candidate, Front, Model
 
 
 def classifier(*formulas, classes=("no", "yes")):

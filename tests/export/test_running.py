@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 from random_formulas import AWKWARD_NAMES, random_expression
 
+from semgp.expressions.expression import Feature, fold
+from semgp.expressions.parsing import parse
+from semgp.expressions.primitives import MUL, POW, SQUARE
 from semgp.formula import Formula
-from semgp.models.exporting import export_model, recipe_of
-from semgp.models.model import Calibration, Candidate, Front, Model
-from semgp.programs.expression import Feature, fold
-from semgp.programs.parsing import parse
-from semgp.programs.primitives import MUL, POW, SQUARE
+from semgp.model.exporting import export_model, recipe_of
+from semgp.model.model import Calibration, Candidate, Front, Model
 
 DIALECTS = ["sqlite", "duckdb", "postgresql"]
 LEVELS = ["yes", "Yes", "it's", 'say "no"', "a\\b", "'); DROP TABLE data; --", "=A1", "é*/?", "3"]

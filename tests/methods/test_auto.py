@@ -7,11 +7,11 @@ from sklearn.metrics import roc_auc_score
 
 import semgp
 from semgp.engine import budget
+from semgp.expressions.expression import Feature
+from semgp.expressions.primitives import Primitive
 from semgp.methods.request import Request
 from semgp.methods.searching import search
 from semgp.methods.units import parse_unit
-from semgp.programs.expression import Feature
-from semgp.programs.primitives import Primitive
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(RNG.uniform(1, 4, (600, 4)), columns=list("abcd"))

@@ -9,9 +9,9 @@ from semgp.engine.budget import Clock, Pacer
 from semgp.engine.search import Search
 from semgp.evaluation.least_squares import criterion_for
 from semgp.evaluation.losses import squared
+from semgp.expressions.primitives import PLOG, Primitive, get_primitives
 from semgp.methods.auto import grammars
 from semgp.methods.auto.evolving import sums_method
-from semgp.programs.primitives import PLOG, Primitive, get_primitives
 from semgp.terms.improving import best_use
 from semgp.terms.problem import Costing, TermProblem
 from semgp.terms.sums import read_sum, refit, write_sum
@@ -40,7 +40,7 @@ def squared_error(*columns, rows=slice(None)):
 
 def opened(text):
     search = search_for()
-    total = search.runs[0].bench.extra
+    total = search.runs[0].workspace.extra
     assert read_sum(total, program(search, text))
     return search, total, refit(total)
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import wilcoxon
 from searches import prepare, select, started
 
-from semgp.kernels.random import random_index
+from semgp.jit.random import random_index
 from semgp.operators.differences import adaptive_distance, any_case, every_case, hamming
 from semgp.operators.interface import differ
 from semgp.operators.lexicase import lexicase

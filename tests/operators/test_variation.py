@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from searches import cross, members, mutate, prepare, program, started
 
+from semgp.expressions.nodes import arity, decode, measure_depth, splice, subtree, symbol
 from semgp.methods.catalogue import OPERATORS
 from semgp.operators.backpropagation import backpropagate
 from semgp.operators.interface import semantics_of
 from semgp.operators.trees import random_node
-from semgp.programs.nodes import arity, decode, measure_depth, splice, subtree, symbol
 
 VARIATIONS = {n: o for n, o in OPERATORS.items() if o.kind.role in ("crossover", "mutation")}
 

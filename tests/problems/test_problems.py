@@ -5,12 +5,12 @@ from searches import members, started
 
 import semgp
 from semgp.engine.budget import Clock, Pacer
+from semgp.expressions.expression import Feature, fold
+from semgp.expressions.nodes import encode
 from semgp.extend import ClassificationProblem, RegressionProblem
 from semgp.problems.ant import TRAIL
 from semgp.problems.curves import CURVES
 from semgp.problems.imbalanced import load_task
-from semgp.programs.expression import Feature, fold
-from semgp.programs.nodes import encode
 
 
 def outputs_of(search, X):

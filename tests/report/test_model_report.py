@@ -7,8 +7,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import confusion_matrix, r2_score, roc_auc_score
 
 from semgp import SemgpError, SymbolicClassifier
-from semgp.models.model import Candidate, Front, Model
-from semgp.programs.parsing import parse
+from semgp.expressions.parsing import parse
+from semgp.model.model import Candidate, Front, Model
 from semgp.report import plots, write_report
 from semgp.report.estimates import estimates_of
 from semgp.report.rows import Outcome

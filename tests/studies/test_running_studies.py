@@ -24,7 +24,7 @@ from dataclasses import replace
 import numpy as np
 
 import semgp
-from semgp.kernels.random import random_index
+from semgp.jit.random import random_index
 from semgp.operators.interface import selection
 from semgp.problems.table import RegressionProblem
 

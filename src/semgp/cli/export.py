@@ -25,8 +25,8 @@ def export(
     ] = None,
 ) -> None:
     """Print the whole model in another language."""
-    from semgp.models.exporting import export_model
-    from semgp.models.file import load_model
+    from semgp.model.exporting import export_model
+    from semgp.model.file import load_model
 
     fitted, columns = load_model(model), None
     if columns_of is not None:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from semgp.cli.messages import say
+from semgp.data import as_frame
+from semgp.data.cells import level_text, to_numbers
+from semgp.data.features import choose_features, describe_twins
 from semgp.errors import SemgpError, unknown
-from semgp.frames import as_frame
-from semgp.frames.cells import level_text, to_numbers
-from semgp.frames.choosing import choose_features, describe_twins
 from semgp.tables.reading import TableFile
 
 _TASKS = "regression", "classification"

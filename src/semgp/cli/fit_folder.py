@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from semgp.errors import SemgpError
-from semgp.models.writing import refuse_to_overwrite
+from semgp.files import refuse_to_overwrite
 
 
 class Folder(NamedTuple):

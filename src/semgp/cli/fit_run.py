@@ -14,8 +14,8 @@ from semgp.estimators import SymbolicClassifier, SymbolicRegressor
 from semgp.estimators.base import SymbolicEstimator
 from semgp.estimators.checkpoints import UnusableCheckpoint
 from semgp.export.spreadsheet_text import safe_formula, safe_label
-from semgp.models.file import save_model
-from semgp.models.writing import replacing
+from semgp.files import replacing
+from semgp.model.file import save_model
 
 
 def build_estimator(task: str, settings: dict[str, Any]) -> SymbolicEstimator:

@@ -9,16 +9,15 @@ from rich.table import Table
 from rich.text import Text
 
 from semgp.cli.fit_data import Job, Rows
+from semgp.data import Frame, as_frame
+from semgp.expressions.expression import Expression
+from semgp.expressions.printing import meanings, number_text, to_text
+from semgp.expressions.syntax import column_text, visible
 from semgp.formula import Formula
-from semgp.frames import Frame, as_frame
-from semgp.models.model import Front, Model
-from semgp.models.predicting import Predictor
-from semgp.models.rounding import enough_digits
-from semgp.models.scoring import held_out_scores
-from semgp.models.selecting import front_rows
-from semgp.programs.expression import Expression
-from semgp.programs.printing import meanings, number_text, to_text
-from semgp.programs.syntax import column_text, visible
+from semgp.model.metrics import enough_digits, held_out_scores
+from semgp.model.model import Front, Model
+from semgp.model.predicting import Predictor
+from semgp.model.selecting import front_rows
 
 _MOST_ROWS, _FORMULA_WIDTH = 20, 60
 _HEADINGS = {"rmse": "RMSE", "mae": "MAE", "r2": "R2", "auc": "AUC"}

@@ -2,7 +2,7 @@
 
 import sys
 
-from semgp.programs.syntax import visible
+from semgp.expressions.syntax import visible
 
 INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 

@@ -26,8 +26,8 @@ def predict(
 ) -> None:
     """Apply a model to a table: CSV with one row per input row."""
     from semgp.cli.predictions import write_predictions
-    from semgp.models.file import load_model
-    from semgp.models.writing import refuse_to_overwrite, replacing
+    from semgp.files import refuse_to_overwrite, replacing
+    from semgp.model.file import load_model
     from semgp.tables.layout import Layout
     from semgp.tables.reading import TableFile
 

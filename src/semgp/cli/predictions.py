@@ -8,11 +8,11 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from semgp.data import Frame, as_frame
 from semgp.errors import SemgpError
 from semgp.export.spreadsheet_text import safe_label
-from semgp.frames import Frame, as_frame
-from semgp.models.model import Model
-from semgp.models.predicting import Predictor, describe_undefined
+from semgp.model.model import Model
+from semgp.model.predicting import Predictor, describe_undefined
 from semgp.tables.layout import Kind
 from semgp.tables.notation import clean
 from semgp.tables.reading import TableFile

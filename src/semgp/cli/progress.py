@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from semgp.cli.messages import say
-from semgp.programs.syntax import visible
+from semgp.expressions.syntax import visible
 
 _SECONDS_BETWEEN_LINES = 5
 

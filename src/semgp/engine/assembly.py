@@ -9,14 +9,14 @@ from semgp.engine.breeding import Breeder
 from semgp.engine.method import Method
 from semgp.errors import SemgpError
 from semgp.evaluation.population import Population, build_population
-from semgp.kernels.compile import is_ours
-from semgp.kernels.plugins import Bound
+from semgp.expressions.nodes import symbol
+from semgp.expressions.primitives import Primitive
+from semgp.jit.compile import is_ours
+from semgp.jit.plugins import Bound
 from semgp.operators.differences import every_case, hamming
 from semgp.operators.interface import Run
 from semgp.operators.survival import needs_of
 from semgp.problems.base import Problem
-from semgp.programs.nodes import symbol
-from semgp.programs.primitives import Primitive
 
 # More than this per thread falls out of the processor's cache, and is slower than recomputing.
 _SUBTREE_BYTES = 8 * 2**20
@@ -81,7 +81,7 @@ def assemble(method: Method, problem: Problem, seed: int, threads: int) -> Assem
     }
     runs = [
         Run(
-            bench=problem.bench(primitives, longest, subtree_bytes),
+            workspace=problem.workspace(primitives, longest, subtree_bytes),
             scratch=np.empty(longest + 4, np.int64),
             **shared,
         )

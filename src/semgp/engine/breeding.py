@@ -5,10 +5,11 @@ from typing import Annotated, Any
 import numpy as np
 
 from semgp.evaluation.population import copy_member, copy_scores, program_of, put_program
-from semgp.kernels.compile import apart, inner, kernel
-from semgp.kernels.plugins import Bound, blame, invoke
-from semgp.kernels.random import random_unit, seed_stream
-from semgp.kernels.structs import Ints, Struct
+from semgp.expressions.nodes import hash_program
+from semgp.jit.compile import inner, kernel, noinline
+from semgp.jit.plugins import Bound, blame, invoke
+from semgp.jit.random import random_unit, seed_stream
+from semgp.jit.structs import Ints, Struct
 from semgp.operators.interface import (
     CROSSOVER,
     INITIALISER,
@@ -18,7 +19,6 @@ from semgp.operators.interface import (
     fits,
     mutate,
 )
-from semgp.programs.nodes import hash_program
 
 
 class Breeder(Struct):
@@ -47,7 +47,7 @@ def _choose(run: Any, operator: Any, mate: int) -> int:
     return member
 
 
-@apart
+@noinline
 def _breed(run: Any, breeder: Any, slot: int) -> None:
     """Put two children in `slot` and the next."""
     members = run.population
@@ -64,7 +64,7 @@ def _breed(run: Any, breeder: Any, slot: int) -> None:
         put_program(members, slot + place, child)
 
 
-@apart
+@noinline
 def _score(run: Any, breeder: Any, first: int, last: int) -> None:
     members, fresh, count = run.population, np.empty(last - first, np.int64), 0
     for slot in range(first, last):
@@ -77,7 +77,7 @@ def _score(run: Any, breeder: Any, first: int, last: int) -> None:
             fresh[count] = slot
             count += 1
     run.evaluations += last - first
-    invoke(run.score, run.bench, members, fresh[:count])
+    invoke(run.score, run.workspace, members, fresh[:count])
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Any, Self
 from numba.core import event
 
 from semgp.errors import SemgpError
-from semgp.kernels.threads import in_threads
+from semgp.jit.threads import in_threads
 
 _CHUNK_SECONDS = 0.04
 # Below this, waking a thread and moving programs between cores costs more than it saves.

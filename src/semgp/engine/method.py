@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 
 from semgp.errors import SemgpError
-from semgp.kernels.plugins import Operator
+from semgp.expressions.primitives import Primitive
+from semgp.jit.plugins import Operator
 from semgp.operators.interface import CROSSOVER, DIFFERENCE, INITIALISER, MUTATION, SELECTION
 from semgp.operators.selection import negative_tournament, tournament
 from semgp.operators.survival import Survival
 from semgp.operators.trees import ramped_half_and_half
 from semgp.operators.variation import subtree_crossover, subtree_mutation
-from semgp.programs.primitives import Primitive
 
 _KINDS = {
     "initialiser": INITIALISER,

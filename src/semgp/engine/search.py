@@ -17,12 +17,12 @@ from semgp.engine.breeding import (
 from semgp.engine.budget import Clock, Pacer
 from semgp.engine.method import Method
 from semgp.errors import OperatorError, SemgpError
+from semgp.expressions.expression import Expression
+from semgp.expressions.nodes import decode, encode
+from semgp.expressions.primitives import ADD, MUL
 from semgp.operators.survival import Pool
 from semgp.pareto.dominance import distinct_front
 from semgp.problems.base import Problem
-from semgp.programs.expression import Expression
-from semgp.programs.nodes import decode, encode
-from semgp.programs.primitives import ADD, MUL
 
 COUNTERS = (
     "nodes_evaluated",

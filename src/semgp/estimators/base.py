@@ -15,24 +15,24 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from semgp.data import Frame, as_frame
+from semgp.data.features import choose_features
 from semgp.errors import SemgpError
 from semgp.estimators import inputs
 from semgp.estimators.checkpoints import Checkpoint, State, problem_key
 from semgp.estimators.searches import Progress, run_searches
+from semgp.expressions.expression import Expression, Feature
+from semgp.files import refuse_to_overwrite
 from semgp.formula import Formula
-from semgp.frames import Frame, as_frame
-from semgp.frames.choosing import choose_features
-from semgp.kernels.threads import thread_count
+from semgp.jit.threads import thread_count
 from semgp.methods.request import Request
 from semgp.methods.searching import check
-from semgp.models.building import Training, build_front
-from semgp.models.exporting import export_model
-from semgp.models.file import save_model
-from semgp.models.model import Label, Model, Task
-from semgp.models.predicting import Predictor, describe_undefined
-from semgp.models.selecting import front_rows, select_row
-from semgp.models.writing import refuse_to_overwrite
-from semgp.programs.expression import Expression, Feature
+from semgp.model.building import Training, build_front
+from semgp.model.exporting import export_model
+from semgp.model.file import save_model
+from semgp.model.model import Label, Model, Task
+from semgp.model.predicting import Predictor, describe_undefined
+from semgp.model.selecting import front_rows, select_row
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,8 +13,8 @@ import numpy as np
 
 from semgp import __version__
 from semgp.errors import SemgpError
+from semgp.files import replacing
 from semgp.methods.request import Request
-from semgp.models.writing import replacing
 
 State = dict[str, Any]
 

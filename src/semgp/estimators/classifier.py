@@ -13,11 +13,11 @@ from semgp.errors import SemgpError, unknown
 from semgp.estimators import inputs
 from semgp.estimators.base import SymbolicEstimator
 from semgp.estimators.searches import Progress
+from semgp.expressions.primitives import Primitive
 from semgp.formula import Formula
-from semgp.models.model import Label, Model
-from semgp.models.predicting import Predictor
-from semgp.models.selecting import Aim, move_operating_point
-from semgp.programs.primitives import Primitive
+from semgp.model.model import Label, Model
+from semgp.model.predicting import Predictor
+from semgp.model.selecting import Aim, move_operating_point
 
 
 class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):

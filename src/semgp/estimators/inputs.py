@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from semgp.data import Frame, as_frame
+from semgp.data.cells import categorise, to_numbers
 from semgp.errors import SemgpError, unknown
+from semgp.expressions.expression import Expression, Feature, substitute
 from semgp.formula import Formula
-from semgp.frames import Frame, as_frame
-from semgp.frames.cells import categorise, to_numbers
-from semgp.programs.expression import Expression, Feature, substitute
 
 MAX_CLASSES = 100
 _SMALL_TABLE = 200

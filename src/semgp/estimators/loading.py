@@ -4,7 +4,7 @@ import os
 
 from semgp.estimators.classifier import SymbolicClassifier
 from semgp.estimators.regressor import SymbolicRegressor
-from semgp.models.file import load_model
+from semgp.model.file import load_model
 
 
 def load(path: str | os.PathLike[str]) -> SymbolicRegressor | SymbolicClassifier:

@@ -11,8 +11,8 @@ from sklearn.base import RegressorMixin
 from semgp.estimators import inputs
 from semgp.estimators.base import SymbolicEstimator
 from semgp.estimators.searches import Progress
+from semgp.expressions.primitives import Primitive
 from semgp.formula import Formula
-from semgp.programs.primitives import Primitive
 
 
 class SymbolicRegressor(RegressorMixin, SymbolicEstimator):

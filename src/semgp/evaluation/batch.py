@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semgp.evaluation.machine import Machine, build_machine, execute, vector_length, vector_stride
-from semgp.kernels.compile import inner, kernel
-from semgp.kernels.memory import (
+from semgp.expressions.expression import Expression, Feature, Node
+from semgp.expressions.nodes import arity, index_of, is_constant, symbol, word_of
+from semgp.expressions.primitives import Primitive
+from semgp.jit.compile import inner, kernel
+from semgp.jit.memory import (
     CACHE_LINE,
     address_of,
     aligned,
@@ -18,10 +21,7 @@ from semgp.kernels.memory import (
     prefetch,
     start_of,
 )
-from semgp.kernels.threads import in_threads
-from semgp.programs.expression import Expression, Feature, Node
-from semgp.programs.nodes import arity, index_of, is_constant, symbol, word_of
-from semgp.programs.primitives import Primitive
+from semgp.jit.threads import in_threads
 
 _TILE_BYTES = 4096
 # In node-rows: enough work to pay for waking a thread, and little enough that Ctrl-C is heard.

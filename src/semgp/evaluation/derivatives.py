@@ -7,11 +7,11 @@ import numpy as np
 
 from semgp.evaluation.loops import NO_SCALAR, adjoint_loop, call_adjoint, call_fill, call_value
 from semgp.evaluation.machine import Machine
-from semgp.kernels.compile import apart, inner
-from semgp.kernels.memory import aligned, start_of
-from semgp.kernels.structs import IntRows, Ints, Struct
-from semgp.programs.nodes import arity, constant, index_of, is_constant
-from semgp.programs.primitives import Primitive
+from semgp.expressions.nodes import arity, constant, index_of, is_constant
+from semgp.expressions.primitives import Primitive
+from semgp.jit.compile import inner, noinline
+from semgp.jit.memory import aligned, start_of
+from semgp.jit.structs import IntRows, Ints, Struct
 
 
 class Tape(Struct):
@@ -46,7 +46,7 @@ def _arguments(program: np.ndarray, starts: np.ndarray, place: int) -> tuple[int
     return before, last, last
 
 
-@apart
+@noinline
 def differentiate(machine: Any, tape: Any, program: np.ndarray, scale: float) -> int:
     """Returns the outputs' address. `tape.gradients` then has, for each constant's place, the
     address of the derivative of `scale` times the outputs."""

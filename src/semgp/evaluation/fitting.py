@@ -10,13 +10,13 @@ from semgp.evaluation.intervals import GRID, range_of
 from semgp.evaluation.least_squares import Criterion, dot, invert_in_place, multiply
 from semgp.evaluation.machine import Machine, build_machine, execute, vector_length
 from semgp.evaluation.tiles import tile_table
-from semgp.kernels.compile import apart, inner, kernel
-from semgp.kernels.memory import aligned, pointer, start_of
-from semgp.kernels.plugins import Bound, Operator, invoke
-from semgp.kernels.structs import DoubleRows, Struct
-from semgp.programs.expression import Expression, Feature
-from semgp.programs.nodes import constant, encode, value_of
-from semgp.programs.primitives import Primitive
+from semgp.expressions.expression import Expression, Feature
+from semgp.expressions.nodes import constant, encode, value_of
+from semgp.expressions.primitives import Primitive
+from semgp.jit.compile import inner, kernel, noinline
+from semgp.jit.memory import aligned, pointer, start_of
+from semgp.jit.plugins import Bound, Operator, invoke
+from semgp.jit.structs import DoubleRows, Struct
 
 _TILE_ROWS = 256
 
@@ -37,7 +37,7 @@ class Fit(NamedTuple):
     variances: np.ndarray
 
 
-@apart
+@noinline
 def _assess(job: Any, tiles: Any, program: Any, free: Any, normal: Any) -> float:
     """The deviance. With `free` constants, also their normal equations; pulls are the last row."""
     machine, deviance, size = job.machine, 0.0, len(free)
@@ -67,7 +67,7 @@ def _assess(job: Any, tiles: Any, program: Any, free: Any, normal: Any) -> float
     return deviance if deviance < np.inf else np.inf
 
 
-@apart
+@noinline
 def _rescale(job: Any, tiles: Any, program: Any) -> None:
     """Set the overall factor by least squares. A step in an exponent can move it by orders of
     magnitude, which no linear step would follow."""

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from semgp.evaluation.loops import NO_SCALAR, call_value
-from semgp.kernels.compile import apart
-from semgp.kernels.memory import start_of
-from semgp.programs.nodes import arity, index_of, is_constant, value_of
+from semgp.expressions.nodes import arity, index_of, is_constant, value_of
+from semgp.jit.compile import noinline
+from semgp.jit.memory import start_of
 
 GRID = 64
 
 
-@apart
+@noinline
 def range_of(loops: Any, program: Any, box: Any, grid: Any, stack: Any) -> tuple[float, float]:
     """(low, high), or NaNs if some step may be undefined.
 

@@ -13,10 +13,10 @@ from numba import types
 
 from semgp.evaluation.loops import NO_SCALAR, call_value, value_loop
 from semgp.evaluation.losses import loss, squared
-from semgp.kernels.compile import apart, inner, summing
-from semgp.kernels.memory import pointer, start_of
-from semgp.kernels.plugins import Bound, Kind, Operator
-from semgp.programs.primitives import Primitive
+from semgp.expressions.primitives import Primitive
+from semgp.jit.compile import inner, noinline, summing
+from semgp.jit.memory import pointer, start_of
+from semgp.jit.plugins import Bound, Kind, Operator
 
 _ADDRESSES = dict.fromkeys(("outputs", "targets", "priors", "weights", "pulls"), types.int64)
 CRITERION = Kind("criterion", "a deviance", types.float64, **_ADDRESSES, count=types.int64)
@@ -38,7 +38,7 @@ def multiply(out: Any, a: Any, b: Any, count: int) -> None:
         out[i] = a[i] * b[i]
 
 
-@apart
+@noinline
 def invert_in_place(matrix: np.ndarray, size: int) -> None:
     """Gauss-Jordan on the top left corner. A positive definite matrix needs no pivoting."""
     for pivot in range(size):

@@ -13,14 +13,14 @@ import numpy as np
 from numba import types
 
 from semgp.errors import OperatorError
-from semgp.kernels.cache import digest
-from semgp.kernels.compile import Inner, identity_of, specialise
-from semgp.kernels.memory import pointer
-from semgp.kernels.plugins import caller, compile_problem
-from semgp.kernels.vector_math import LIMITED_RANGE, VECTORISED
-from semgp.programs.custom import with_maths
-from semgp.programs.nodes import value_of
-from semgp.programs.primitives import Primitive
+from semgp.expressions.custom import with_maths
+from semgp.expressions.nodes import value_of
+from semgp.expressions.primitives import Primitive
+from semgp.jit.cache import digest
+from semgp.jit.compile import Inner, identity_of, specialise
+from semgp.jit.memory import pointer
+from semgp.jit.plugins import caller, compile_problem
+from semgp.jit.vector_math import LIMITED_RANGE, VECTORISED
 
 # Which operand of a two-argument loop is one number rather than a vector.
 NO_SCALAR, LEFT_SCALAR, RIGHT_SCALAR = 0, 1, 2

@@ -7,8 +7,8 @@ import numpy as np
 
 from semgp.errors import OperatorError, unknown
 from semgp.evaluation.batch import evaluate_columns
-from semgp.programs.expression import Feature
-from semgp.programs.primitives import Primitive
+from semgp.expressions.expression import Feature
+from semgp.expressions.primitives import Primitive
 
 
 def loss(function: Callable[[float, float], float]) -> Primitive:

@@ -15,12 +15,12 @@ from semgp.evaluation.loops import (
     fill_loop,
     value_loop,
 )
-from semgp.kernels.compile import apart, inlined, inner
-from semgp.kernels.memory import CACHE_LINE, aligned, padded, pointer, start_of
-from semgp.kernels.random import scramble
-from semgp.kernels.structs import IntRows, Ints, Struct
-from semgp.programs.nodes import HASH_BASE, arity, extend_hash, index_of, is_constant
-from semgp.programs.primitives import Primitive
+from semgp.expressions.nodes import HASH_BASE, arity, extend_hash, index_of, is_constant
+from semgp.expressions.primitives import Primitive
+from semgp.jit.compile import inlined, inner, noinline
+from semgp.jit.memory import CACHE_LINE, aligned, padded, pointer, start_of
+from semgp.jit.random import scramble
+from semgp.jit.structs import IntRows, Ints, Struct
 
 # Four 512-bit vectors: what one turn of a compiled loop takes, so that none has a remainder.
 STEP_BYTES = 256
@@ -129,7 +129,7 @@ def _recall(machine: Any, key: int) -> int:
     return start_of(machine.kept) + slot * machine.stride
 
 
-@apart
+@noinline
 def execute(machine: Any, program: np.ndarray) -> int:
     """The address of the program's outputs, valid until the next call.
 

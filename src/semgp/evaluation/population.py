@@ -6,11 +6,11 @@ import numpy as np
 from numba import types
 
 from semgp.evaluation.machine import Machine
-from semgp.kernels.compile import inlined, inner
-from semgp.kernels.memory import aligned, copy_bytes, start_of, to_bits
-from semgp.kernels.plugins import Bound, Kind
-from semgp.kernels.structs import DoubleRows, Doubles, IntRows, Ints, SingleRows, Struct
-from semgp.programs.nodes import PROGRAM
+from semgp.expressions.nodes import PROGRAM
+from semgp.jit.compile import inlined, inner
+from semgp.jit.memory import aligned, copy_bytes, start_of, to_bits
+from semgp.jit.plugins import Bound, Kind
+from semgp.jit.structs import DoubleRows, Doubles, IntRows, Ints, SingleRows, Struct
 
 OUTPUTS = types.float32[::1]
 
@@ -31,7 +31,7 @@ class Population(Struct):
     signatures: Ints  # hashes of the outputs
 
 
-class Bench(Struct):
+class Workspace(Struct):
     """What one thread needs for scoring."""
 
     machine: Machine
@@ -43,12 +43,17 @@ SCORE = Kind(
     "scorer",
     "nothing",
     types.void,
-    bench=Bench._numba_type_,
+    workspace=Workspace._numba_type_,
     population=Population._numba_type_,
     slots=types.int64[::1],
 )
 BEHAVE = Kind(
-    "behaviour", "nothing", types.void, bench=Bench._numba_type_, program=PROGRAM, outputs=OUTPUTS
+    "behaviour",
+    "nothing",
+    types.void,
+    workspace=Workspace._numba_type_,
+    program=PROGRAM,
+    outputs=OUTPUTS,
 )
 Scorer = Annotated[Bound, SCORE]
 Behaviour = Annotated[Bound, BEHAVE]

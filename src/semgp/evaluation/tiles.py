@@ -3,7 +3,7 @@
 import numpy as np
 
 from semgp.evaluation.machine import vector_length, vector_stride
-from semgp.kernels.memory import aligned
+from semgp.jit.memory import aligned
 
 
 def tile_table(

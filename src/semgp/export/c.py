@@ -5,8 +5,8 @@ import re
 
 from semgp.export.recipe import Recipe
 from semgp.export.writer import StatementWriter, check_function_name
-from semgp.programs.expression import Feature
-from semgp.programs.primitives import Primitive
+from semgp.expressions.expression import Feature
+from semgp.expressions.primitives import Primitive
 
 _MEANINGS = {
     "number": "a number, NAN for a gap",

@@ -2,7 +2,7 @@
 
 from semgp.export.recipe import Recipe
 from semgp.export.typeset import Notation, Typesetter
-from semgp.programs.expression import Expression
+from semgp.expressions.expression import Expression
 
 # Escapes stay in maths mode, because MathJax does not interpret them inside \text.
 _ESCAPES = {character: "\\" + character for character in "#$%&_{} "}

@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from semgp.export.typeset import Notation, Typesetter
-from semgp.programs.expression import Expression
+from semgp.expressions.expression import Expression
 
 _MATHML = Notation(
     key="mathml",

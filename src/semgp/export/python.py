@@ -7,7 +7,7 @@ import re
 
 from semgp.export.recipe import Recipe
 from semgp.export.writer import StatementWriter, check_function_name
-from semgp.programs.expression import Feature
+from semgp.expressions.expression import Feature
 
 # Each is included only if the code before it calls it.
 _SUPPORT = {

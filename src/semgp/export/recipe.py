@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from semgp.programs.expression import Expression, Feature, features_of
-from semgp.programs.primitives import Primitive
+from semgp.expressions.expression import Expression, Feature, features_of
+from semgp.expressions.primitives import Primitive
 
 Label = str | bool | int | float
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from semgp.errors import SemgpError
 from semgp.export.recipe import Label, Recipe
 from semgp.export.writer import Code, Writer
-from semgp.programs.expression import Feature
-from semgp.programs.primitives import Primitive
+from semgp.expressions.expression import Feature
+from semgp.expressions.primitives import Primitive
 
 # Excel's limits.
 _MAX_FORMULA = 8192

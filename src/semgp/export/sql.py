@@ -9,8 +9,8 @@ from semgp.errors import SemgpError, unknown
 from semgp.export.recipe import FINITE, Label, Recipe
 from semgp.export.sql_extremes import guard_extremes
 from semgp.export.writer import Code, Writer, fill_in, in_built_ins, repeated_slots
-from semgp.programs.expression import Expression, Feature
-from semgp.programs.primitives import Primitive
+from semgp.expressions.expression import Expression, Feature
+from semgp.expressions.primitives import Primitive
 
 # An argument up to this long is repeated; a longer one is named, or nesting would double the text.
 _LONGEST_REPEATED = 80

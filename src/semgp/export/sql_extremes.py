@@ -6,9 +6,9 @@ or underflow. The longer forms that handle both are used only where either can h
 
 import math
 
-from semgp.programs import primitives as p
-from semgp.programs.expression import Expression, Feature, Node
-from semgp.programs.primitives import Primitive
+from semgp.expressions import primitives as p
+from semgp.expressions.expression import Expression, Feature, Node
+from semgp.expressions.primitives import Primitive
 
 # Magnitudes are tracked as a reach: r means within 1e-r to 1e+r, or zero.
 _CELL_REACH = 35.0

@@ -10,8 +10,8 @@ from sympy.core.symbol import Str
 
 from semgp.export.recipe import Recipe
 from semgp.export.writer import in_built_ins
-from semgp.programs.expression import Expression, Feature, fold
-from semgp.programs.primitives import POW, Primitive
+from semgp.expressions.expression import Expression, Feature, fold
+from semgp.expressions.primitives import POW, Primitive
 
 # Larger whole numbers stay floats: as exact exponents they could keep SymPy busy for hours.
 _LARGEST_INTEGER = 1000

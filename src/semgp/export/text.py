@@ -1,9 +1,9 @@
 """The whole model in the maths that `Formula.parse` reads."""
 
 from semgp.export.recipe import Label, Recipe
-from semgp.programs.expression import expand
-from semgp.programs.printing import meanings, to_text
-from semgp.programs.syntax import column_text, quote
+from semgp.expressions.expression import expand
+from semgp.expressions.printing import meanings, to_text
+from semgp.expressions.syntax import column_text, quote
 
 
 def to_plain_text(recipe: Recipe, digits: int | None = None) -> str:

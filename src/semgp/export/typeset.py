@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from semgp.export.recipe import Recipe
 from semgp.export.writer import Code
-from semgp.programs.expression import Expression, Feature, expand, fold
-from semgp.programs.primitives import ADD, DIV, MUL, NEG, POW, SQUARE, SUB, Primitive
-from semgp.programs.printing import for_display, number_text
-from semgp.programs.syntax import SYMBOLS, Binding, visible
+from semgp.expressions.expression import Expression, Feature, expand, fold
+from semgp.expressions.primitives import ADD, DIV, MUL, NEG, POW, SQUARE, SUB, Primitive
+from semgp.expressions.printing import for_display, number_text
+from semgp.expressions.syntax import SYMBOLS, Binding, visible
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from semgp.errors import SemgpError
-from semgp.programs.expression import Expression, Feature, expand, fold
-from semgp.programs.primitives import NEG, Primitive
-from semgp.programs.syntax import BINDINGS, SYMBOLS, Binding
+from semgp.expressions.expression import Expression, Feature, expand, fold
+from semgp.expressions.primitives import NEG, Primitive
+from semgp.expressions.syntax import BINDINGS, SYMBOLS, Binding
 
 _SLOT = re.compile(r"\{(\d)\}")
 _WHOLE_ARGUMENT = re.compile(r"(?:(?<=[(,])|(?<=, ))\{\d\}(?=[,)])")

@@ -7,7 +7,7 @@ from typing import Any
 
 from semgp.engine.method import SETTINGS, Method
 from semgp.errors import SemgpError, unknown
-from semgp.kernels.plugins import Operator
+from semgp.jit.plugins import Operator
 from semgp.methods.auto.settings import Auto
 from semgp.methods.papers import PAPER_METHODS
 from semgp.methods.recipes import RECIPES

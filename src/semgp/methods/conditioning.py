@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semgp.programs.expression import Expression, Feature
-from semgp.programs.primitives import ADD, DIV, MUL, SUB
+from semgp.expressions.expression import Expression, Feature
+from semgp.expressions.primitives import ADD, DIV, MUL, SUB
 
 
 def spread_of(values: np.ndarray) -> np.ndarray:

@@ -7,16 +7,16 @@ import numpy as np
 
 from semgp.evaluation.batch import evaluate_columns
 from semgp.evaluation.losses import LOSSES, get_loss, losses_of, squared
-from semgp.kernels.threads import thread_count
+from semgp.expressions.expression import Expression
+from semgp.expressions.primitives import Primitive
+from semgp.expressions.simplify import simplify
+from semgp.jit.threads import thread_count
 from semgp.methods.auto.judge import Judge, free_places
 from semgp.methods.auto.snapping import snap
 from semgp.methods.auto.task import Task
 from semgp.methods.conditioning import spread_of
 from semgp.methods.request import Request
 from semgp.pareto.dominance import distinct_front
-from semgp.programs.expression import Expression
-from semgp.programs.primitives import Primitive
-from semgp.programs.simplify import simplify
 
 _CELLS_AT_ONCE, _MOST_ROWS = 1_000_000, 65_536
 _NATS_PER_NODE = 1.0

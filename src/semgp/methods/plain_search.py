@@ -13,14 +13,14 @@ from semgp.engine.search import Search
 from semgp.engine.state import restore, state_of
 from semgp.errors import SemgpError
 from semgp.evaluation.losses import LOSSES, get_loss, huber
-from semgp.kernels.threads import thread_count
+from semgp.expressions.expression import Expression, substitute
+from semgp.expressions.primitives import Primitive, get_primitives
+from semgp.expressions.simplify import simplify
+from semgp.jit.threads import thread_count
 from semgp.methods.conditioning import Conditioning, spread_of
 from semgp.methods.fronts import settle_front
 from semgp.methods.request import Found, Request
 from semgp.problems.table import ClassificationProblem, RegressionProblem, TableProblem
-from semgp.programs.expression import Expression, substitute
-from semgp.programs.primitives import Primitive, get_primitives
-from semgp.programs.simplify import simplify
 
 _SCALING_NODES = 4
 _SAMPLE_ROWS = 10_000

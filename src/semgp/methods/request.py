@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from semgp.expressions.expression import Expression, Feature
+from semgp.expressions.primitives import Primitive
 from semgp.methods.catalogue import get_method
-from semgp.programs.expression import Expression, Feature
-from semgp.programs.primitives import Primitive
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from semgp.engine.budget import Clock, Pacer
 from semgp.engine.method import Method, check_whole_number
 from semgp.engine.search import COUNTERS, Search
 from semgp.formula import Formula
-from semgp.kernels.threads import thread_count
+from semgp.jit.threads import thread_count
 from semgp.methods.auto.on_problem import run_auto
 from semgp.methods.auto.settings import Auto
 from semgp.methods.catalogue import get_method

@@ -5,13 +5,13 @@ import numpy as np
 from semgp.engine.budget import check_max_time
 from semgp.errors import SemgpError
 from semgp.evaluation.losses import get_loss
-from semgp.kernels.threads import thread_count
+from semgp.expressions.expression import features_of
+from semgp.jit.threads import thread_count
 from semgp.methods.auto.portfolio import auto_search
 from semgp.methods.auto.settings import MAX_SIZES, Auto
 from semgp.methods.plain_search import method_for, plain_search
 from semgp.methods.request import Found, Request
 from semgp.methods.units import Dimensionless
-from semgp.programs.expression import features_of
 
 
 def check(request: Request) -> None:

@@ -16,11 +16,11 @@ import numpy as np
 from semgp.errors import SemgpError, unknown
 from semgp.evaluation.batch import evaluate_columns
 from semgp.evaluation.losses import absolute, get_loss, squared
+from semgp.expressions.expression import Expression, Feature, fold, substitute
+from semgp.expressions.parsing import parse
+from semgp.expressions.primitives import MUL, POW, Primitive, get_primitives
+from semgp.expressions.simplify import simplify
 from semgp.methods.request import Found, Request
-from semgp.programs.expression import Expression, Feature, fold, substitute
-from semgp.programs.parsing import parse
-from semgp.programs.primitives import MUL, POW, Primitive, get_primitives
-from semgp.programs.simplify import simplify
 
 # Any other name is a unit of its own: `km` does not convert to `m`, since that needs a constant.
 _DERIVED = {

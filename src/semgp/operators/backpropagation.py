@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from semgp.errors import SemgpError
-from semgp.kernels.compile import inner, summing
-from semgp.kernels.random import random_index
+from semgp.expressions.nodes import arity, constant, index_of, splice, subtree, subtree_start
+from semgp.jit.compile import inner, summing
+from semgp.jit.random import random_index
 from semgp.operators.interface import mutation, outputs_of
-from semgp.programs.nodes import arity, constant, index_of, splice, subtree, subtree_start
 
 _ADD, _SUB, _MUL, _DIV, _NEG, _EXP, _LOG, _ABS_LOG, _SQRT, _SQUARE, _SIN, _COS = range(1, 13)
 _RULES = {"add": _ADD, "sub": _SUB, "mul": _MUL, "div": _DIV, "pdiv": _DIV, "pdiv1": _DIV}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.compile import inner, summing
+from semgp.jit.compile import inner, summing
 from semgp.operators.interface import difference
 
 _THRESHOLD = {"threshold": (0, np.inf)}

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 import numpy as np
 from numba import types
 
-from semgp.evaluation.population import OUTPUTS, Behaviour, Bench, Population, Scorer
-from semgp.kernels.compile import apart, inlined, inner
-from semgp.kernels.plugins import Bound, Kind, blame, invoke
-from semgp.kernels.structs import Ints, Struct
-from semgp.programs.nodes import PROGRAM, arity, index_of, is_constant, measure_depth
+from semgp.evaluation.population import OUTPUTS, Behaviour, Population, Scorer, Workspace
+from semgp.expressions.nodes import PROGRAM, arity, index_of, is_constant, measure_depth
+from semgp.jit.compile import inlined, inner, noinline
+from semgp.jit.plugins import Bound, Kind, blame, invoke
+from semgp.jit.structs import Ints, Struct
 
 DIFFERENCE = Kind("difference", "True or False", types.boolean, a=OUTPUTS, b=OUTPUTS)
 
@@ -35,7 +35,7 @@ class Run(Struct):
     extra_trials: int
     mate_choices: int
     unchecked_mates: int
-    bench: Bench
+    workspace: Workspace
     score: Scorer
     behave: Behaviour
     different: Annotated[Bound, DIFFERENCE]
@@ -66,7 +66,7 @@ def semantics_of(run: Any, program: np.ndarray) -> np.ndarray:
 def outputs_of(run: Any, program: np.ndarray) -> np.ndarray:
     """`semantics_of` for a program that is known to be sound."""
     outputs = np.empty(run.cases, np.float32)
-    invoke(run.behave, run.bench, program, outputs)
+    invoke(run.behave, run.workspace, program, outputs)
     return outputs
 
 
@@ -87,7 +87,7 @@ def is_sound(run: Any, program: np.ndarray) -> bool:
     return measure_depth(program, run.scratch) >= 0
 
 
-@apart
+@noinline
 def fits(run: Any, maker: Any, program: np.ndarray) -> bool:
     """Whether a new program is within the limits. One that is no program is `maker`'s fault."""
     if len(program) > run.max_size:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.random import random_index
+from semgp.jit.random import random_index
 from semgp.operators.interface import selection
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.compile import inlined, inner
-from semgp.kernels.random import random_index
+from semgp.jit.compile import inlined, inner
+from semgp.jit.random import random_index
 from semgp.operators.interface import differ, selection
 
 _SIZE = {"size": (1, 1_000_000)}

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.plugins import invoke
+from semgp.expressions.nodes import splice, subtree
+from semgp.jit.plugins import invoke
 from semgp.operators.differences import mean_between
 from semgp.operators.interface import cross, crossover, differ, mutate, mutation, outputs_of
 from semgp.operators.trees import random_node
 from semgp.operators.variation import subtree_crossover, subtree_mutation
-from semgp.programs.nodes import splice, subtree
 
 _TRIALS = {"trials": (1, 1_000_000)}
 

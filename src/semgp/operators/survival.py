@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.compile import kernel
+from semgp.jit.compile import kernel
 from semgp.operators.differences import count_apart
 from semgp.pareto.dominance import dominator_count
 from semgp.pareto.spread import crowding, neighbour_room

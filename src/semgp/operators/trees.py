@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.compile import apart, inner
-from semgp.kernels.random import random_index, random_normal, random_unit
+from semgp.expressions.nodes import arity, constant
+from semgp.jit.compile import inner, noinline
+from semgp.jit.random import random_index, random_normal, random_unit
 from semgp.operators.interface import initialiser
-from semgp.programs.nodes import arity, constant
 
 
 @inner
@@ -17,7 +17,7 @@ def random_leaf(run: Any) -> int:
     return run.terminals[random_index(run, len(run.terminals))]
 
 
-@apart
+@noinline
 def random_tree(run: Any, depth: int, leaf_rate: float, root_leaf_rate: float) -> np.ndarray:
     """Grow to `depth` at most; a `leaf_rate` of 0 makes a full tree. The size limit holds."""
     nodes = np.empty(int(min(run.max_size, 3.0 ** (max(depth, 0) + 1))), np.int64)

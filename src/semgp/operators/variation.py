@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.plugins import invoke
-from semgp.kernels.random import random_index, random_normal, random_unit
+from semgp.expressions.nodes import arity, constant, is_constant, splice, subtree, value_of
+from semgp.jit.plugins import invoke
+from semgp.jit.random import random_index, random_normal, random_unit
 from semgp.operators.interface import crossover, mutation
 from semgp.operators.trees import random_leaf, random_node, random_tree
-from semgp.programs.nodes import arity, constant, is_constant, splice, subtree, value_of
 
 ANY_NODE = -1.0
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from semgp.errors import SemgpError
-from semgp.kernels.compile import inner, kernel
+from semgp.jit.compile import inner, kernel
 
 # Up to this many points, comparing all pairs in vector registers beats any tree.
 _BLOCK = 1024

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.compile import inner, kernel
+from semgp.jit.compile import inner, kernel
 from semgp.pareto.dominance import levels_of
 
 

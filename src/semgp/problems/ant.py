@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.compile import inner
+from semgp.expressions.nodes import arity, index_of
+from semgp.jit.compile import inner
 from semgp.problems.simulation import SimulationProblem, simulator
-from semgp.programs.nodes import arity, index_of
 
 SIDE, ACTIONS = 32, 600
 _MOVE, _RIGHT, _LOOK = 0, 1, 3  # 2 turns left

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from semgp.evaluation.machine import Machine, build_machine
-from semgp.evaluation.population import Bench
-from semgp.kernels.memory import aligned
-from semgp.kernels.plugins import Operator
-from semgp.programs.expression import Feature
-from semgp.programs.primitives import Primitive, get_primitives
+from semgp.evaluation.population import Workspace
+from semgp.expressions.expression import Feature
+from semgp.expressions.primitives import Primitive, get_primitives
+from semgp.jit.memory import aligned
+from semgp.jit.plugins import Operator
 
 
 class Problem(ABC):
@@ -39,15 +39,15 @@ class Problem(ABC):
         """Its scorer and its behaviour."""
 
     @abstractmethod
-    def bench(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Bench:
+    def workspace(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Workspace:
         """One thread's workspace, keeping at most `memory` bytes of subtree outputs."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"
 
 
-def vector_bench(
+def vector_workspace(
     primitives: Sequence[Primitive], element: type, count: int, longest: int, memory: int
-) -> Bench:
+) -> Workspace:
     machine: Machine = build_machine(primitives, element, count, longest, memory)
-    return Bench(machine=machine, scratch=aligned((4, machine.stride // 8), np.int64))
+    return Workspace(machine=machine, scratch=aligned((4, machine.stride // 8), np.int64))

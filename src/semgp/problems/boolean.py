@@ -7,14 +7,14 @@ import numpy as np
 
 from semgp.errors import SemgpError, unknown
 from semgp.evaluation.machine import execute, vector_length, vector_stride
-from semgp.evaluation.population import BEHAVE, SCORE, Bench, program_of, set_scores
-from semgp.kernels.compile import inlined, inner
-from semgp.kernels.memory import aligned, count_ones, pointer, start_of
-from semgp.kernels.plugins import Operator
-from semgp.problems.base import Problem, vector_bench
-from semgp.programs.expression import Feature
-from semgp.programs.nodes import extend_hash
-from semgp.programs.primitives import Primitive
+from semgp.evaluation.population import BEHAVE, SCORE, Workspace, program_of, set_scores
+from semgp.expressions.expression import Feature
+from semgp.expressions.nodes import extend_hash
+from semgp.expressions.primitives import Primitive
+from semgp.jit.compile import inlined, inner
+from semgp.jit.memory import aligned, count_ones, pointer, start_of
+from semgp.jit.plugins import Operator
+from semgp.problems.base import Problem, vector_workspace
 
 MAX_INPUTS = 20
 _SEMANTIC_CASES = 4096
@@ -74,8 +74,8 @@ class BooleanProblem(Problem):
         words.view(np.uint8)[:, : packed.shape[1]] = packed
         return _score_bits(words=words, used=-(-len(self.y) // 64)), _bit_outputs(words=words)
 
-    def bench(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Bench:
-        return vector_bench(primitives, np.int64, self._count, longest, memory)
+    def workspace(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Workspace:
+        return vector_workspace(primitives, np.int64, self._count, longest, memory)
 
 
 @inlined
@@ -93,17 +93,17 @@ def _unpack(row: np.ndarray, words: Any) -> None:
 
 
 @BEHAVE.define
-def _bit_outputs(bench: Any, program: Any, outputs: Any, words: Any = _NO_WORDS) -> None:
-    _unpack(outputs, _outputs(bench.machine, words, program))
+def _bit_outputs(workspace: Any, program: Any, outputs: Any, words: Any = _NO_WORDS) -> None:
+    _unpack(outputs, _outputs(workspace.machine, words, program))
 
 
 @SCORE.define
 def _score_bits(
-    bench: Any, population: Any, slots: Any, words: Any = _NO_WORDS, used: int = 0
+    workspace: Any, population: Any, slots: Any, words: Any = _NO_WORDS, used: int = 0
 ) -> None:
-    truth, real, wrong = words[-2], words[-1], pointer(start_of(bench.scratch), np.int64)
+    truth, real, wrong = words[-2], words[-1], pointer(start_of(workspace.scratch), np.int64)
     for slot in slots:
-        outputs = _outputs(bench.machine, words, program_of(population, slot))
+        outputs = _outputs(workspace.machine, words, program_of(population, slot))
         misses = signature = 0
         for word in range(used):
             wrong[word] = (outputs[word] ^ truth[word]) & real[word]

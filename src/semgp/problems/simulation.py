@@ -12,17 +12,17 @@ from semgp.evaluation.population import (
     BEHAVE,
     OUTPUTS,
     SCORE,
-    Bench,
+    Workspace,
     program_of,
     record_outputs,
     set_scores,
     store_row,
 )
-from semgp.kernels.plugins import Kind, Operator, invoke
+from semgp.expressions.expression import Feature
+from semgp.expressions.nodes import MAX_ARITY, PROGRAM
+from semgp.expressions.primitives import Primitive
+from semgp.jit.plugins import Kind, Operator, invoke
 from semgp.problems.base import Problem
-from semgp.programs.expression import Feature
-from semgp.programs.nodes import MAX_ARITY, PROGRAM
-from semgp.programs.primitives import Primitive
 
 SIMULATOR = Kind(
     "simulator", "the loss", types.float64, program=PROGRAM, outputs=OUTPUTS, errors=OUTPUTS
@@ -65,8 +65,8 @@ class SimulationProblem(Problem):
         shared = {"simulate": self.simulate, "cases": self.cases, "error_cases": self.error_cases}
         return _score_runs(**shared), _run_outputs(**shared)
 
-    def bench(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Bench:
-        return Bench(machine=Machine())
+    def workspace(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Workspace:
+        return Workspace(machine=Machine())
 
 
 @simulator
@@ -77,7 +77,7 @@ def _idle(program: Any, outputs: Any, errors: Any) -> float:
 
 @BEHAVE.define
 def _run_outputs(
-    bench: Any,
+    workspace: Any,
     program: Any,
     outputs: Any,
     simulate: Any = _idle,
@@ -91,7 +91,7 @@ def _run_outputs(
 
 @SCORE.define
 def _score_runs(
-    bench: Any,
+    workspace: Any,
     population: Any,
     slots: Any,
     simulate: Any = _idle,

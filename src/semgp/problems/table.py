@@ -11,13 +11,13 @@ from semgp.errors import SemgpError
 from semgp.evaluation.loops import value_loop
 from semgp.evaluation.losses import get_loss, squared
 from semgp.evaluation.machine import vector_length
-from semgp.evaluation.population import Bench
+from semgp.evaluation.population import Workspace
 from semgp.evaluation.tiles import tile_table
-from semgp.kernels.plugins import Operator
-from semgp.problems.base import Problem, vector_bench
+from semgp.expressions.expression import Feature
+from semgp.expressions.primitives import Primitive, get_primitives
+from semgp.jit.plugins import Operator
+from semgp.problems.base import Problem, vector_workspace
 from semgp.problems.table_scoring import score_errors, score_rates, table_outputs
-from semgp.programs.expression import Feature
-from semgp.programs.primitives import Primitive, get_primitives
 
 # A tile this short stays in the first-level cache.
 _TILE_ROWS = 1024
@@ -57,8 +57,8 @@ class TableProblem(Problem):
     def tiles(self) -> np.ndarray:
         return tile_table(self.X, self.y, self.weights, self.cases, self.element, self._order)
 
-    def bench(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Bench:
-        return vector_bench(primitives, self.element, self.count, longest, memory)
+    def workspace(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Workspace:
+        return vector_workspace(primitives, self.element, self.count, longest, memory)
 
     # Both use `replace`, since calling an operator would insist on its default's number type.
     def behaviour(self) -> Operator:

@@ -18,8 +18,8 @@ from semgp.evaluation.population import (
     set_scores,
     store_row,
 )
-from semgp.kernels.compile import inlined, summing
-from semgp.kernels.memory import pointer, start_of
+from semgp.jit.compile import inlined, summing
+from semgp.jit.memory import pointer, start_of
 
 _NO_TILES = np.empty((0, 0, 0), np.float32)
 
@@ -31,8 +31,8 @@ def _outputs(machine: Any, tiles: np.ndarray, tile: int, program: np.ndarray) ->
 
 
 @BEHAVE.define
-def table_outputs(bench: Any, program: Any, outputs: Any, tiles: Any = _NO_TILES) -> None:
-    store_row(outputs, pointer(_outputs(bench.machine, tiles, 0, program), tiles.dtype))
+def table_outputs(workspace: Any, program: Any, outputs: Any, tiles: Any = _NO_TILES) -> None:
+    store_row(outputs, pointer(_outputs(workspace.machine, tiles, 0, program), tiles.dtype))
 
 
 @summing
@@ -80,7 +80,7 @@ def _reweigh(out: Any, weights: Any, losses: Any, x: Any, y: Any, count: int) ->
 
 @SCORE.define
 def score_errors(
-    bench: Any,
+    workspace: Any,
     population: Any,
     slots: Any,
     tiles: Any = _NO_TILES,
@@ -89,14 +89,14 @@ def score_errors(
     fits: int = 0,
 ) -> None:
     """`fits` is how often the scaling line is fitted, each time reweighted towards the loss."""
-    count, element = bench.machine.count, tiles.dtype
-    scaled, by_row = start_of(bench.scratch[0]), start_of(bench.scratch[1])
-    losses, adjusted = pointer(by_row, element), pointer(start_of(bench.scratch[2]), element)
+    count, element = workspace.machine.count, tiles.dtype
+    scaled, by_row = start_of(workspace.scratch[0]), start_of(workspace.scratch[1])
+    losses, adjusted = pointer(by_row, element), pointer(start_of(workspace.scratch[2]), element)
     for tile in range(len(tiles)):
         wanted = start_of(tiles[tile, -2])
         targets, weights = pointer(wanted, element), pointer(start_of(tiles[tile, -1]), element)
         for slot in slots:
-            raw = _outputs(bench.machine, tiles, tile, program_of(population, slot))
+            raw = _outputs(workspace.machine, tiles, tile, program_of(population, slot))
             final, scaling = scaled if fits else raw, population.scaling[slot]
             outputs, predictions = pointer(raw, element), pointer(final, element)
             for fit in range(fits if fits and tile == 0 else 1):
@@ -131,7 +131,7 @@ def _count_mistakes(outputs: Any, is_rare: Any, weights: Any, count: int) -> Any
 
 @SCORE.define
 def score_rates(
-    bench: Any,
+    workspace: Any,
     population: Any,
     slots: Any,
     tiles: Any = _NO_TILES,
@@ -146,8 +146,8 @@ def score_rates(
         weights = pointer(start_of(tiles[tile, -1]), element)
         for slot in slots:
             program = program_of(population, slot)
-            outputs = pointer(_outputs(bench.machine, tiles, tile, program), element)
-            found = _count_mistakes(outputs, is_rare, weights, bench.machine.count)
+            outputs = pointer(_outputs(workspace.machine, tiles, tile, program), element)
+            found = _count_mistakes(outputs, is_rare, weights, workspace.machine.count)
             missed = found[0] + (population.objectives[slot, 0] if tile else 0.0)
             alarms = found[1] + (population.objectives[slot, 1] if tile else 0.0)
             if tile == len(tiles) - 1:  # divided last, so that equal counts give equal rates

@@ -7,9 +7,9 @@ from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from semgp.frames import Frame
-from semgp.frames.choosing import choose_features
-from semgp.models.model import Model
+from semgp.data import Frame
+from semgp.data.features import choose_features
+from semgp.model.model import Model
 from semgp.report.rows import Outcome, some_of
 
 # It is fitted on a sample of a larger table, to keep the report quick.

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from semgp.data import Frame
+from semgp.data.cells import level_text
 from semgp.errors import unknown
-from semgp.frames import Frame
-from semgp.frames.cells import level_text
-from semgp.models.model import Model
-from semgp.models.predicting import Predictor
-from semgp.programs.expression import Feature
+from semgp.expressions.expression import Feature
+from semgp.model.model import Model
+from semgp.model.predicting import Predictor
 from semgp.report.rows import some_of
 
 _ROWS, _STOPS, _MOST_CATEGORIES = 200, 40, 12

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
-from semgp.models.model import Model
-from semgp.models.scoring import regression_scores
+from semgp.model.metrics import regression_scores
+from semgp.model.model import Model
 from semgp.report.rows import Outcome, ranks_of
 
 TITLES = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "auc": "AUC"}

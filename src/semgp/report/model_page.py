@@ -10,16 +10,15 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from semgp.data import Frame
 from semgp.export.mathml import to_mathml
+from semgp.expressions.expression import Expression
+from semgp.expressions.printing import meanings, to_text
+from semgp.files import replacing
 from semgp.formula import Formula
-from semgp.frames import Frame
-from semgp.models.exporting import export_model
-from semgp.models.model import Model
-from semgp.models.rounding import enough_digits
-from semgp.models.scoring import held_out_scores
-from semgp.models.writing import replacing
-from semgp.programs.expression import Expression
-from semgp.programs.printing import meanings, to_text
+from semgp.model.exporting import export_model
+from semgp.model.metrics import enough_digits, held_out_scores
+from semgp.model.model import Model
 from semgp.report import plots
 from semgp.report.baseline import linear_baseline
 from semgp.report.effects import effect_of

@@ -8,8 +8,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from semgp.errors import SemgpError
-from semgp.models.model import Model
-from semgp.programs.syntax import visible
+from semgp.expressions.syntax import visible
+from semgp.model.model import Model
 from semgp.report.effects import Effect, effect_of
 from semgp.report.estimates import TITLES
 from semgp.report.rows import Outcome, frame_for, model_of, outcome_of, ranks_of, some_of

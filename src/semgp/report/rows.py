@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from semgp.data import Frame, as_frame
+from semgp.data.cells import to_numbers
+from semgp.data.frame import as_cells
 from semgp.errors import SemgpError
-from semgp.frames import Frame, as_frame
-from semgp.frames.cells import to_numbers
-from semgp.frames.frame import as_cells
-from semgp.models.model import Model
-from semgp.models.predicting import Predictor
+from semgp.model.model import Model
+from semgp.model.predicting import Predictor
 
 
 def model_of(fitted: Any) -> Model:

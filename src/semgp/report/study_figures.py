@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from semgp.programs.syntax import visible
+from semgp.expressions.syntax import visible
 from semgp.studies.paper_2019 import families, merged_front
 from semgp.studies.results import Results
 from semgp.studies.statistics import MEASURES

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from semgp.programs.syntax import visible
+from semgp.expressions.syntax import visible
 from semgp.studies.tables import Table
 
 _LATEX = {character: "\\" + character for character in "#$%&_{}"}

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 import semgp
-from semgp.kernels.cache import digest
-from semgp.kernels.compile import is_ours
-from semgp.kernels.plugins import Operator
+from semgp.expressions.primitives import BUILT_IN, Primitive
+from semgp.jit.cache import digest
+from semgp.jit.compile import is_ours
+from semgp.jit.plugins import Operator
 from semgp.problems.base import Problem
-from semgp.programs.primitives import BUILT_IN, Primitive
 from semgp.studies.study import Study
 
 

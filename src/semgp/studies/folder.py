@@ -10,7 +10,7 @@ from typing import Any
 
 from semgp.errors import SemgpError
 from semgp.export.spreadsheet_text import safe_formula, safe_label
-from semgp.models.writing import replacing
+from semgp.files import replacing
 from semgp.studies.description import describe, versions
 from semgp.studies.records import COLUMNS, KEY, Record
 from semgp.studies.study import Study

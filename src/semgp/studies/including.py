@@ -6,9 +6,9 @@ from typing import Any
 
 from semgp.engine.method import Method
 from semgp.errors import SemgpError
-from semgp.kernels.plugins import Operator
+from semgp.expressions.primitives import Primitive
+from semgp.jit.plugins import Operator
 from semgp.problems.base import Problem
-from semgp.programs.primitives import Primitive
 
 
 def with_users_objects(entries: dict[str, Any], path: Path) -> dict[str, Any]:

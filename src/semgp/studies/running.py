@@ -5,7 +5,7 @@ from contextlib import closing
 from os import PathLike
 from pathlib import Path
 
-from semgp.kernels.threads import thread_count
+from semgp.jit.threads import thread_count
 from semgp.studies.folder import claim, key_of, read_journal, read_manifest, recording, write_runs
 from semgp.studies.records import blank_record
 from semgp.studies.results import Results

@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from semgp.data.cells import Categories, is_truth
+from semgp.data.features import find_stray_word, is_named_like_an_id
 from semgp.errors import SemgpError
-from semgp.frames.cells import Categories, is_truth
-from semgp.frames.choosing import find_stray_word, is_named_like_an_id
 from semgp.tables import notation
 from semgp.tables.layout import Kind
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from semgp.data.cells import number_of
 from semgp.errors import SemgpError
-from semgp.frames.cells import number_of
 
 GAPS = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 # Among text, each of these could be a category.

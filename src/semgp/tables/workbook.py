@@ -5,8 +5,8 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
 
+from semgp.data.cells import level_text
 from semgp.errors import SemgpError, unknown
-from semgp.frames.cells import level_text
 from semgp.tables.layout import Row
 
 

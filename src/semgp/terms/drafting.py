@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.compile import apart, inner
-from semgp.kernels.memory import copy_bytes, start_of
-from semgp.kernels.random import random_index, random_unit
-from semgp.programs.nodes import arity, constant, is_constant, subtree_start
+from semgp.expressions.nodes import arity, constant, is_constant, subtree_start
+from semgp.jit.compile import inner, noinline
+from semgp.jit.memory import copy_bytes, start_of
+from semgp.jit.random import random_index, random_unit
 from semgp.terms.grammar import COMMANDS, NODE, RULE
 from semgp.terms.sums import PLUS, SPARE, TIMES, row_of, standardise, term_of
 
@@ -52,7 +52,7 @@ def _suited_constant(run: Any, total: Any, command: int, draft: np.ndarray) -> A
     return 0.4 * signed * before / spread if before else np.nan
 
 
-@apart
+@noinline
 def draft_term(run: Any, total: Any, gifts: np.ndarray, spans: np.ndarray) -> int:
     """Write a term into `drafter.draft` and return its length, or 0 if this draw failed.
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from semgp.kernels.structs import Doubles, IntRows, Ints, Struct
-from semgp.programs.nodes import symbol, word_of
-from semgp.programs.primitives import BUILT_IN, Primitive
+from semgp.expressions.nodes import symbol, word_of
+from semgp.expressions.primitives import BUILT_IN, Primitive
+from semgp.jit.structs import Doubles, IntRows, Ints, Struct
 
 Grammar = Mapping[str, Mapping[str, float]]  # rule -> recipe -> weight; the first rule starts
 

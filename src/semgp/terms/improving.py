@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from semgp.evaluation.least_squares import dot, multiply
-from semgp.kernels.compile import apart, inner
-from semgp.kernels.memory import copy_bytes, start_of
-from semgp.kernels.random import random_index, random_unit
+from semgp.jit.compile import inner, noinline
+from semgp.jit.memory import copy_bytes, start_of
+from semgp.jit.random import random_index, random_unit
 from semgp.operators.interface import crossover, initialiser
 from semgp.terms.drafting import draft_term
 from semgp.terms.sums import (
@@ -36,7 +36,7 @@ from semgp.terms.tuning import is_tame, tune
 _NO_NODES = np.empty(0, np.int64)
 
 
-@apart
+@noinline
 def best_use(total: Any, program: np.ndarray, deviance: float, room: int) -> tuple[float, int]:
     """The change in cost from adding a term or swapping it for one, whichever is best, and the
     column it would take. One product with each column gives all of these in closed form."""
@@ -103,9 +103,9 @@ def _prune(total: Any, deviance: float, limit: int) -> float:
     return deviance
 
 
-@apart
+@noinline
 def improve(run: Any, mother: Any, father: Any, drafts: int, rounds: int, steps: int) -> Any:
-    total = open_sum(run.bench.extra)
+    total = open_sum(run.workspace.extra)
     gifts, spans = np.empty(len(mother) + len(father), np.int64), np.empty((128, 2), np.int64)
     copy_bytes(start_of(gifts), start_of(mother), 8 * len(mother))
     copy_bytes(start_of(gifts[len(mother) :]), start_of(father), 8 * len(father))

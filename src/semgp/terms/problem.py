@@ -9,13 +9,13 @@ import numpy as np
 
 from semgp.evaluation.derivatives import build_tape
 from semgp.evaluation.intervals import GRID
-from semgp.evaluation.population import SCORE, Bench, program_of, set_scores
-from semgp.kernels.memory import address_of, aligned, to_bits
-from semgp.kernels.plugins import Bound, Operator
+from semgp.evaluation.population import SCORE, Workspace, program_of, set_scores
+from semgp.expressions.expression import Expression, Feature
+from semgp.expressions.nodes import symbol
+from semgp.expressions.primitives import ADD, DIV, MUL, POW, Primitive
+from semgp.jit.memory import address_of, aligned, to_bits
+from semgp.jit.plugins import Bound, Operator
 from semgp.problems.table import TableProblem
-from semgp.programs.expression import Expression, Feature
-from semgp.programs.nodes import symbol
-from semgp.programs.primitives import ADD, DIV, MUL, POW, Primitive
 from semgp.terms.grammar import Drafter, Grammar, compile_grammar
 from semgp.terms.sums import (
     Sum,
@@ -52,9 +52,9 @@ class Costing:
 
 
 @SCORE.define
-def _score_sums(bench: Any, population: Any, slots: Any) -> None:
+def _score_sums(workspace: Any, population: Any, slots: Any) -> None:
     """The objectives are the leave-one-out deviance per row, and the size."""
-    total = open_sum(bench.extra)
+    total = open_sum(workspace.extra)
     for slot in slots:
         deviance, size = np.inf, float(population.sizes[slot])
         if read_sum(total, program_of(population, slot)):
@@ -130,11 +130,14 @@ class TermProblem(TableProblem):
     def operators(self) -> tuple[Operator, Operator]:
         return _score_sums, self.behaviour()
 
-    def bench(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Bench:
+    def workspace(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Workspace:
         # Drafts are mostly new and small, so remembering subtrees would cost more than it saves.
-        bench, slots = super().bench(primitives, longest, 0), self._settings["max_terms"] + 2
-        bench.machine.columns = address_of(self.tiles)
-        width, stride = slots + _MAX_TUNED, bench.machine.stride // 4
+        workspace, slots = (
+            super().workspace(primitives, longest, 0),
+            self._settings["max_terms"] + 2,
+        )
+        workspace.machine.columns = address_of(self.tiles)
+        width, stride = slots + _MAX_TUNED, workspace.machine.stride // 4
         columns = aligned((width, stride), np.float32)
         columns[0] = 1
         drafter = Drafter(
@@ -143,9 +146,9 @@ class TermProblem(TableProblem):
             spans=np.empty((slots, 2), np.int64),
             **self._drafting,
         )
-        bench.extra = Sum(  # type: ignore[assignment]
-            machine=bench.machine,
-            tape=build_tape(bench.machine, primitives, np.float32, longest),
+        workspace.extra = Sum(  # type: ignore[assignment]
+            machine=workspace.machine,
+            tape=build_tape(workspace.machine, primitives, np.float32, longest),
             drafter=drafter,
             grid=np.ones((4, GRID), np.float32),
             ranges=np.empty((longest, 2)),
@@ -162,4 +165,4 @@ class TermProblem(TableProblem):
             steps=np.zeros((4, width)),
             **self._settings,
         )
-        return bench
+        return workspace

@@ -12,11 +12,11 @@ import numpy as np
 from semgp.evaluation.derivatives import Tape
 from semgp.evaluation.least_squares import Criterion, dot, invert_in_place, multiply
 from semgp.evaluation.machine import Machine, execute
-from semgp.kernels.compile import apart, inlined, inner, summing
-from semgp.kernels.memory import copy_bytes, pointer, start_of
-from semgp.kernels.plugins import invoke
-from semgp.kernels.structs import DoubleRows, Doubles, IntRows, Ints, SingleRows, Struct, viewer
-from semgp.programs.nodes import arity, constant, index_of, subtree_start, symbol, value_of
+from semgp.expressions.nodes import arity, constant, index_of, subtree_start, symbol, value_of
+from semgp.jit.compile import inlined, inner, noinline, summing
+from semgp.jit.memory import copy_bytes, pointer, start_of
+from semgp.jit.plugins import invoke
+from semgp.jit.structs import DoubleRows, Doubles, IntRows, Ints, SingleRows, Struct, viewer
 from semgp.terms.grammar import Drafter
 
 # Every term search lists these two primitives first.
@@ -118,7 +118,7 @@ def centre_into(out: Any, values: Any, mean: float, scale: float, priors: Any, c
     return squares
 
 
-@apart
+@noinline
 def standardise(total: Any, program: np.ndarray, out: Any) -> tuple[float, float]:
     """Write a term's centred outputs; return their mean and deviation, 0 if it is of no use."""
     values, count = pointer(execute(total.machine, program), np.float32), total.machine.count
@@ -128,7 +128,7 @@ def standardise(total: Any, program: np.ndarray, out: Any) -> tuple[float, float
     return mean, spread if 1e-4 * abs(mean) + 1e-15 < spread < 1e15 else 0.0
 
 
-@apart
+@noinline
 def put_term(total: Any, place: int, program: np.ndarray) -> bool:
     """Set a term and its column. False if it is constant or undefined; the column is then junk."""
     copy_bytes(start_of(total.terms[place]), start_of(program), 8 * len(program))
@@ -140,7 +140,7 @@ def put_term(total: Any, place: int, program: np.ndarray) -> bool:
     return total.spreads[place] > 0
 
 
-@apart
+@noinline
 def drop_term(total: Any, place: int) -> None:
     total.count -= 1
     last = total.count
@@ -163,7 +163,7 @@ def find_terms(program: np.ndarray, spans: np.ndarray) -> int:
     return count
 
 
-@apart
+@noinline
 def read_sum(total: Any, program: np.ndarray) -> bool:
     """Open a program. Terms that are constant or undefined are left out, and make this False."""
     spans = total.drafter.spans
@@ -199,7 +199,7 @@ def weigh(total: Any, outputs: int) -> float:
     return invoke(total.criterion, *rows, total.machine.count)
 
 
-@apart
+@noinline
 def assess(total: Any) -> float:
     """Compute the outputs, weights and pulls; return the deviance with the ridge's share."""
     outputs, count, squares = row_of(total.vectors, OUTPUTS), total.machine.count, 0.0
@@ -219,7 +219,7 @@ def set_shrinkage(total: Any) -> None:
     total.shrinkage = total.ridge * (total.deviance / total.rows if total.sharpness else 1.0)
 
 
-@apart
+@noinline
 def solve(total: Any, size: int, damping: float) -> None:
     """Invert the Gram matrix of `size` columns, and leave the Newton step in `steps[0]`.
 
@@ -243,7 +243,7 @@ def solve(total: Any, size: int, damping: float) -> None:
         total.steps[0, a] = step
 
 
-@apart
+@noinline
 def refit(total: Any) -> float:
     """Fit the weights from where they are; return the deviance with the ridge's share."""
     best = assess(total)

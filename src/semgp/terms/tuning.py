@@ -7,9 +7,9 @@ import numpy as np
 from semgp.evaluation.derivatives import differentiate
 from semgp.evaluation.intervals import range_of
 from semgp.evaluation.least_squares import dot
-from semgp.kernels.compile import apart, inner
-from semgp.kernels.memory import pointer
-from semgp.programs.nodes import constant, is_constant, value_of
+from semgp.expressions.nodes import constant, is_constant, value_of
+from semgp.jit.compile import inner, noinline
+from semgp.jit.memory import pointer
 from semgp.terms.sums import (
     SPARE,
     assess,
@@ -26,7 +26,7 @@ from semgp.terms.sums import (
 _MAX_EXPONENT = 12
 
 
-@apart
+@noinline
 def is_tame(total: Any, program: np.ndarray) -> bool:
     """Whether a term is defined all over the box, and stays near what it gives on the rows."""
     if total.reach == 0:
@@ -86,7 +86,7 @@ def _move(total: Any, places: np.ndarray, share: float) -> bool:
     return sound
 
 
-@apart
+@noinline
 def tune(total: Any, steps: int, best: float) -> float:
     """Improve on the deviance `best`, and return the new one."""
     places, damping = np.empty((len(total.columns) - total.count, 3), np.int64), 1e-3

@@ -13,9 +13,9 @@ from semgp.engine.budget import Clock
 from semgp.engine.search import Search
 from semgp.engine.state import joined, programs_in
 from semgp.evaluation.batch import evaluate_columns
+from semgp.expressions.expression import Expression
 from semgp.methods.auto.curves import Curves
 from semgp.methods.auto.task import Task
-from semgp.programs.expression import Expression
 
 _TEACHER_SIZE, _TEACHER_GENERATIONS, _STUDENT_GENERATIONS = 16, 8, 4
 _TEACHERS_PER_ROUND, _QUORUM = 2, 6

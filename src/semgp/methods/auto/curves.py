@@ -7,13 +7,13 @@ import numpy as np
 
 from semgp.engine.search import Search
 from semgp.evaluation.losses import squared
+from semgp.expressions.expression import Expression, substitute
+from semgp.expressions.primitives import ADD, DIV, MUL, SUB, Primitive
+from semgp.expressions.simplify import split_terms
 from semgp.methods.auto.evolving import sums_method
 from semgp.methods.auto.grammars import CURVES, with_functions
 from semgp.methods.auto.task import SEARCH_ROWS, Task
 from semgp.methods.conditioning import Conditioning
-from semgp.programs.expression import Expression, substitute
-from semgp.programs.primitives import ADD, DIV, MUL, SUB, Primitive
-from semgp.programs.simplify import split_terms
 from semgp.terms.problem import Costing, TermProblem, sum_of
 
 # However many rows there are, a node must cut the error by about this share to be worth reading.

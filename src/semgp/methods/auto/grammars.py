@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from semgp.programs.primitives import Primitive
+from semgp.expressions.primitives import Primitive
 from semgp.terms.grammar import Grammar
 
 FUNCTIONS = (

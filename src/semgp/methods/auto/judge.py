@@ -8,12 +8,12 @@ import numpy as np
 
 from semgp.evaluation.fitting import Fit, Fitter
 from semgp.evaluation.losses import squared
+from semgp.expressions.clean_numbers import as_clean
+from semgp.expressions.expression import Expression
+from semgp.expressions.primitives import Primitive
 from semgp.methods.auto.curves import LEAST_GAIN_PER_NODE
 from semgp.methods.auto.task import SEARCH_ROWS, Task
 from semgp.pareto.dominance import distinct_front
-from semgp.programs.clean_numbers import as_clean
-from semgp.programs.expression import Expression
-from semgp.programs.primitives import Primitive
 from semgp.terms.problem import surcharge
 
 _QUICK_ROWS = 1024

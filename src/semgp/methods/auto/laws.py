@@ -9,14 +9,14 @@ from semgp.engine.budget import Clock
 from semgp.engine.search import Search
 from semgp.evaluation.least_squares import criterion_for
 from semgp.evaluation.losses import squared
+from semgp.expressions.expression import Expression, substitute
+from semgp.expressions.nodes import encode
+from semgp.expressions.primitives import DIV, EXP, MUL, PLOG, POW
 from semgp.methods.auto.evolving import sums_method
 from semgp.methods.auto.grammars import LAW_GRAMMARS, with_functions
 from semgp.methods.auto.task import SEARCH_ROWS, Task
 from semgp.methods.auto.views import VIEWS, Viewed
 from semgp.methods.conditioning import Conditioning
-from semgp.programs.expression import Expression, substitute
-from semgp.programs.nodes import encode
-from semgp.programs.primitives import DIV, EXP, MUL, PLOG, POW
 from semgp.terms.problem import Costing, TermProblem, sum_of
 
 MAX_COLUMNS = 12

@@ -9,6 +9,9 @@ from semgp.engine.budget import Clock
 from semgp.engine.search import thin
 from semgp.engine.state import joined, programs_in, restore, state_of
 from semgp.evaluation.losses import squared
+from semgp.expressions.expression import Expression, expand, features_of
+from semgp.expressions.nodes import decode, encode
+from semgp.expressions.primitives import MUL
 from semgp.methods.auto.committee import Committee
 from semgp.methods.auto.curves import Curves
 from semgp.methods.auto.judge import Judge
@@ -16,9 +19,6 @@ from semgp.methods.auto.laws import MAX_COLUMNS, Laws
 from semgp.methods.auto.snapping import snap
 from semgp.methods.auto.task import SEARCH_ROWS, Task, effort_of
 from semgp.methods.request import Found, Request
-from semgp.programs.expression import Expression, expand, features_of
-from semgp.programs.nodes import decode, encode
-from semgp.programs.primitives import MUL
 
 _GENERATIONS_PER_ROUND = 10
 _LAW_LIKE = 0.02  # a fit that leaves less than this share unexplained may be a law

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from semgp.engine.method import check_whole_number
 from semgp.errors import unknown
+from semgp.expressions.primitives import Primitive, get_primitives
 from semgp.methods.auto.grammars import FUNCTIONS, LAW_GRAMMARS
-from semgp.programs.primitives import Primitive, get_primitives
 from semgp.terms.grammar import Grammar
 
 MAX_SIZES = {"regression": 100, "classification": 50}

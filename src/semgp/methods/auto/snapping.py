@@ -7,11 +7,11 @@ import numpy as np
 
 from semgp.evaluation.batch import evaluate_columns
 from semgp.evaluation.fitting import Fit
+from semgp.expressions.clean_numbers import between
+from semgp.expressions.expression import Expression
+from semgp.expressions.primitives import DIV, MUL, POW
+from semgp.expressions.simplify import split_terms
 from semgp.methods.auto.judge import EXACT, Scale, free_places
-from semgp.programs.clean_numbers import between
-from semgp.programs.expression import Expression
-from semgp.programs.primitives import DIV, MUL, POW
-from semgp.programs.simplify import split_terms
 
 _MAX_FAILURES, _MOST_NATS = 4, 8.0
 

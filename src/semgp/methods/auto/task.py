@@ -7,14 +7,14 @@ import numpy as np
 from semgp.engine.search import Search
 from semgp.evaluation.least_squares import criterion_for, log_loss
 from semgp.evaluation.losses import LOSSES, get_loss, huber, squared
-from semgp.kernels.plugins import Operator
-from semgp.kernels.threads import thread_count
+from semgp.expressions.expression import Expression, expand
+from semgp.expressions.primitives import ADD, MUL, Primitive, get_primitives
+from semgp.expressions.simplify import simplify, symbolic_size
+from semgp.jit.plugins import Operator
+from semgp.jit.threads import thread_count
 from semgp.methods.auto.settings import MAX_SIZES, Auto
 from semgp.methods.conditioning import spread_of
 from semgp.methods.request import Request
-from semgp.programs.expression import Expression, expand
-from semgp.programs.primitives import ADD, MUL, Primitive, get_primitives
-from semgp.programs.simplify import simplify, symbolic_size
 
 SEARCH_ROWS, JUDGE_ROWS = 4096, 32_768
 _SYMPY_SLACK = 2  # it multiplies some constants out

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semgp.evaluation.batch import evaluate_columns
-from semgp.programs.expression import Expression, Feature, fold, substitute
-from semgp.programs.primitives import ABS, ACOS, ADD, ASIN, DIV, EXP, LOG, MUL, PLOG, SQRT
+from semgp.expressions.expression import Expression, Feature, fold, substitute
+from semgp.expressions.primitives import ABS, ACOS, ADD, ASIN, DIV, EXP, LOG, MUL, PLOG, SQRT
 
 
 class Link(NamedTuple):

@@ -1,0 +1,62 @@
+"""An expression: a postfix tuple of constants, features and primitives, with names intact."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple, TypeVar
+
+from semgp.expressions.primitives import Primitive
+
+
+class Feature(NamedTuple):
+    """One number read from one column of a row."""
+
+    column: str
+    # number: the cell. days: a date as days since 1970-01-01.
+    # equals: 1 if the cell is `level`, else 0 (also for a gap). missing: 1 for a gap, else 0.
+    kind: Literal["number", "days", "equals", "missing"] = "number"
+    level: str | None = None
+    # What a gap in a number or a date stands for. None leaves the row undefined.
+    fill: float | None = None
+
+
+Node = float | Feature | Primitive
+Expression = tuple[Node, ...]
+T = TypeVar("T")
+
+
+def fold(expression: Expression, leaf: Callable[[float | Feature], T], call: Callable[..., T]) -> T:
+    """Reduce bottom-up without recursion; `call` gets a primitive, then its arguments."""
+    stack: list[T] = []
+    for node in expression:
+        if isinstance(node, Primitive):
+            first = len(stack) - node.arity
+            stack[first:] = [call(node, *stack[first:])]
+        else:
+            stack.append(leaf(node))
+    return stack[0]
+
+
+def features_of(expression: Expression) -> list[Feature]:
+    return list(dict.fromkeys(node for node in expression if isinstance(node, Feature)))
+
+
+def substitute(expression: Expression, replacements: Mapping[Feature, Expression]) -> Expression:
+    if not replacements:
+        return expression
+    nodes: list[Node] = []
+    for node in expression:
+        nodes += replacements.get(node, (node,)) if isinstance(node, Feature) else (node,)
+    return tuple(nodes)
+
+
+def expand(expression: Expression) -> Expression:
+    """Rewrite users' primitives in built-in ones, wherever their definition is known."""
+
+    def call(primitive: Primitive, *arguments: Expression) -> Expression:
+        if primitive.expansion is None:
+            return (*(node for argument in arguments for node in argument), primitive)
+        slots = {Feature(str(place)): argument for place, argument in enumerate(arguments)}
+        return substitute(primitive.expansion, slots)
+
+    if not any(isinstance(node, Primitive) and node.expansion for node in expression):
+        return expression
+    return fold(expression, lambda node: (node,), call)

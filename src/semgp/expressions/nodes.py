@@ -1,0 +1,144 @@
+"""A program: a postfix int64 array, one word per node.
+
+A constant is its own float64 bit pattern. Other nodes borrow a sliver of the subnormal numbers
+(around 1e-316), so a single array holds everything and a splice is three copies.
+"""
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from semgp.expressions.expression import Expression, Feature
+from semgp.expressions.primitives import Primitive
+from semgp.jit.compile import inlined, inner
+from semgp.jit.memory import copy_bytes, from_bits, start_of, to_bits
+from semgp.jit.random import scramble
+
+PROGRAM = types.int64[::1]
+MAX_ARITY = 3
+_SYMBOL, _ARITY_SHIFT, _INDEX = 1 << 24, 22, (1 << 22) - 1
+HASH_BASE = 0x2545F4914F6CDD1D
+
+
+def symbol(index: int, arity: int = 0) -> int:
+    """The node for terminal number `index` or, given its arity, for function number `index`."""
+    return _SYMBOL | arity << _ARITY_SHIFT | index
+
+
+@inlined
+def is_constant(node: int) -> bool:
+    return node >> 24 != 1
+
+
+@inlined
+def arity(node: int) -> int:
+    return (node >> _ARITY_SHIFT) & 3 if node >> 24 == 1 else 0
+
+
+@inlined
+def index_of(node: int) -> int:
+    """The place of a function or a terminal in the problem's list of them."""
+    return node & _INDEX
+
+
+@inlined
+def constant(value: Any) -> int:
+    bits = to_bits(np.float64(value))
+    return 0 if bits >> 24 == 1 else bits
+
+
+@inlined
+def value_of(node: int) -> float:
+    return from_bits(np.int64(node))
+
+
+@inner
+def subtree_start(program: np.ndarray, root: int) -> int:
+    if not 0 <= root < len(program):
+        raise IndexError("a node index is outside the program")
+    place, open_branches = root, arity(program[root])
+    while open_branches > 0 and place > 0:
+        place -= 1
+        open_branches += arity(program[np.uint64(place)]) - 1
+    return place
+
+
+@inner
+def subtree(program: np.ndarray, root: int) -> np.ndarray:
+    """A view of the subtree whose root is node `root`."""
+    return program[subtree_start(program, root) : root + 1]
+
+
+@inner
+def splice(program: np.ndarray, root: int, branch: np.ndarray) -> np.ndarray:
+    """A new program, with `branch` in place of the subtree at `root`."""
+    if program.itemsize != 8 or branch.itemsize != 8:
+        raise TypeError("a program is an array of int64")
+    head, tail = subtree_start(program, root), len(program) - root - 1
+    child = np.empty(head + len(branch) + tail, np.int64)
+    copy_bytes(start_of(child), start_of(program), 8 * head)
+    copy_bytes(start_of(child) + 8 * head, start_of(branch), 8 * len(branch))
+    copy_bytes(
+        start_of(child) + 8 * (len(child) - tail), start_of(program) + 8 * root + 8, 8 * tail
+    )
+    return child
+
+
+@inner
+def measure_depth(program: np.ndarray, scratch: np.ndarray) -> int:
+    """The depth (the root is at 0), or -1 if this is no tree. Needs len(program) + 4 of scratch."""
+    top, deepest, size = 0, 0, len(program)
+    scratch[0] = 0
+    for place in range(size - 1, -1, -1):
+        if not 0 <= top <= place:
+            return -1
+        at = np.uint64(top)
+        depth = scratch[at]
+        deepest = depth if depth > deepest else deepest
+        # Writing all three children's depths, needed or not, avoids an unpredictable branch.
+        scratch[at] = scratch[at + np.uint64(1)] = scratch[at + np.uint64(2)] = depth + 1
+        top += arity(program[np.uint64(place)]) - 1
+    return deepest if top == -1 else -1
+
+
+@inlined
+def extend_hash(hashed: int, node: int) -> Any:
+    """A polynomial hash, so that any subtree's comes from two prefixes in constant time."""
+    return np.int64(np.uint64(hashed) * np.uint64(HASH_BASE) + np.uint64(scramble(node)))
+
+
+@inner
+def hash_program(program: np.ndarray) -> int:
+    hashed = 0
+    for node in program:
+        hashed = extend_hash(hashed, node)
+    return scramble(hashed)
+
+
+def encode(
+    expression: Expression, features: Sequence[Feature], primitives: Sequence[Primitive]
+) -> np.ndarray:
+    symbols: dict[Any, int] = {each: symbol(place) for place, each in enumerate(features)}
+    symbols |= {each: symbol(place, each.arity) for place, each in enumerate(primitives)}
+    words = [symbols.get(node) or word_of(node) for node in expression]
+    return np.array(words, np.int64)
+
+
+def word_of(number: Any) -> int:
+    word: int = struct.unpack("q", struct.pack("d", number))[0]
+    return 0 if word >> 24 == 1 else word
+
+
+def decode(
+    program: np.ndarray, features: Sequence[Feature], primitives: Sequence[Primitive]
+) -> Expression:
+    words = zip(program.tolist(), program.view(np.float64).tolist(), strict=True)
+    return tuple(
+        number
+        if word >> 24 != 1
+        else (primitives if word >> _ARITY_SHIFT & 3 else features)[word & _INDEX]
+        for word, number in words
+    )

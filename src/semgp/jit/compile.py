@@ -1,0 +1,147 @@
+"""The decorators through which every kernel is compiled."""
+
+import copy
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, TypeVar, cast
+
+from llvmlite.binding import add_symbol
+from numba import types
+from numba.core.registry import CPUDispatcher
+
+from semgp.jit.cache import CALLED_BY_NAME, KernelCache, digest, source_stamp
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# `fastmath=True` would also assume that NaN never occurs, and break every test for it.
+_SUMMING = {"reassoc", "contract", "nsz"}
+
+
+class Kernel(CPUDispatcher):
+    """A compiled function that releases the GIL; `identity` keys its cache, None skips it."""
+
+    def __init__(self, function: Callable[..., Any], identity: str | None, **options: Any) -> None:
+        shared = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        super().__init__(function, targetoptions=shared | options)
+        self.identity = identity
+        if identity is not None:
+            self._cache = KernelCache(digest(identity, "no_cpython_wrapper" in options))
+
+    def __reduce__(self) -> str:
+        return str(self.py_func.__qualname__)
+
+
+class Inner(Kernel):
+    """A kernel for other kernels to call. Leaving out its Python wrapper halves compile time."""
+
+    def __init__(self, function: Callable[..., Any], identity: str | None, **options: Any) -> None:
+        super().__init__(function, identity, no_cpython_wrapper=True, **options)
+        self._options = options
+
+    @cached_property
+    def _wrapped(self) -> Kernel:
+        return Kernel(self.py_func, self.identity, **self._options)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self._wrapped(*arguments, **named)
+
+    def get_call_template(self, arguments: Any, named: Any) -> Any:
+        # Numba would compile the function once more for each literal that it is called with.
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), named)
+
+    def address(self, signature: Any) -> int:
+        self.compile(signature)
+        result = self.overloads[signature.args]
+        return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+
+class NoInline(Inner):
+    """Called by name. Numba would copy it into each caller, and optimise it again every time."""
+
+    def add_overload(self, result: Any) -> None:
+        super().add_overload(result)
+        described, arguments = copy.copy(result.fndesc), tuple(result.signature.args)
+        name = described.mangled_name = f"semgp_{digest(self.identity, str(arguments))}"
+        add_symbol(name, result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+        CALLED_BY_NAME[name] = self, arguments
+        self.targetctx.remove_user_function(result.entry_point)
+        self.targetctx.insert_user_function(result.entry_point, described, ())
+
+
+def is_ours(function: Callable[..., Any]) -> bool:
+    return str(function.__module__).startswith("semgp.")
+
+
+def identity_of(function: Callable[..., Any]) -> str | None:
+    """What a function's machine code depends on, or None where that cannot be told."""
+    code = function.__code__
+    if is_ours(function):
+        return digest(
+            source_stamp(function.__module__),
+            code.co_qualname,
+            code.co_firstlineno,
+            code.co_argcount,
+        )
+    # A user's function is cached only if it reads nothing that could change behind our back.
+    if function.__closure__ or any(isinstance(each, CodeType) for each in code.co_consts):
+        return None
+    # Loading imports the function's module, so that must be the same one, and importable.
+    home = function.__globals__.get("__name__")
+    if home not in sys.modules or not hasattr(sys.modules[home], "__file__"):
+        return None
+    used = [function.__globals__[name] for name in code.co_names if name in function.__globals__]
+    if not all(_is_fixed(each) for each in used):
+        return None
+    seen = [getattr(each, "__name__", None) for each in used]
+    return digest(_package_stamp(), home, code.co_code, code.co_consts, code.co_names, seen)
+
+
+def _is_fixed(value: object) -> bool:
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+    is_code = inspect.ismodule(value) or callable(value)
+    return is_code and str(home).split(".")[0] in ("semgp", "math", "numpy")
+
+
+@cache
+def _package_stamp() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return digest(sys.modules["numpy"].__version__, *(path.read_bytes() for path in sources))
+
+
+def kernel(function: F) -> F:
+    """For Python to call."""
+    return cast(F, Kernel(function, identity_of(function)))
+
+
+def inner(function: F) -> F:
+    """For kernels to call."""
+    return cast(F, Inner(function, identity_of(function)))
+
+
+def noinline(function: F) -> F:
+    """For kernels to call, and too large to gain from being inlined."""
+    return cast(F, NoInline(function, identity_of(function)))
+
+
+def inlined(function: F) -> F:
+    """For kernels to call, and always inlined, so that a loop around it can be vectorised."""
+    return cast(F, Inner(function, identity_of(function), forceinline=True))
+
+
+def summing(function: F) -> F:
+    """For kernels to call, with leave to reorder sums, so that they vectorise."""
+    return cast(F, Inner(function, identity_of(function), fastmath=_SUMMING))
+
+
+def specialise(template: Callable[..., Any], *parts: object, **options: Any) -> Inner:
+    """Compile a closure of ours. `parts` say what it captured; any None skips the cache."""
+    identity = None if None in parts else digest(identity_of(template), parts)
+    # Cached machine code is linked by name, so two closures of one template must not share it.
+    template.__qualname__ = f"{template.__name__}_{identity or id(template)}"
+    if options.pop("summing", False):
+        options["fastmath"] = _SUMMING
+    return Inner(template, identity, **options)

@@ -1,0 +1,182 @@
+"""Records of arrays and numbers that Python and kernels share through a single pointer.
+
+Python owns the arrays and kernels only borrow them, so reading a field touches no reference
+count. Numba's own structrefs count atomically, which threads would fight over.
+"""
+
+from typing import Annotated, Any, ClassVar, get_args, get_type_hints
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    intrinsic,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    unbox,
+)
+from numba.np.arrayobj import populate_array
+from numba.np.numpy_support import as_dtype
+
+from semgp.jit.memory import address_of
+
+Ints = Annotated[np.ndarray, types.int64[::1]]
+IntRows = Annotated[np.ndarray, types.int64[:, ::1]]
+Doubles = Annotated[np.ndarray, types.float64[::1]]
+DoubleRows = Annotated[np.ndarray, types.float64[:, ::1]]
+SingleRows = Annotated[np.ndarray, types.float32[:, ::1]]
+
+_WORD = ir.IntType(64)
+_SCALARS = {int: types.int64, bool: types.int64, float: types.float64}
+
+
+class TableType(types.Type):
+    """The Numba type of a pointer to a table of 64-bit words."""
+
+
+class StructType(TableType):
+    def __init__(self, owner: type["Struct"]) -> None:
+        self.owner = owner
+        super().__init__(owner.__name__)
+
+    @property
+    def key(self) -> Any:
+        return self.owner
+
+
+class TableModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _WORD.as_pointer())
+
+
+def type_of_value(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return types.Array(from_dtype(value.dtype), value.ndim, "C")
+    return _SCALARS.get(type(value)) or getattr(value, "_numba_type_", None)
+
+
+def words_of(numba_type: Any) -> int:
+    return 1 + numba_type.ndim if isinstance(numba_type, types.Array) else 1
+
+
+def write_field(table: np.ndarray, offset: int, numba_type: Any, value: Any) -> None:
+    if isinstance(numba_type, types.Array):
+        fits = value.dtype == as_dtype(numba_type.dtype) and value.ndim == numba_type.ndim
+        if not (fits and value.flags.c_contiguous):
+            raise TypeError(f"expected {numba_type}, not {value.ndim}-D {value.dtype}")
+        table[offset : offset + 1 + value.ndim] = (address_of(value), *value.shape)
+    elif isinstance(numba_type, TableType) or isinstance(value, Struct):
+        table[offset] = value.address
+    elif numba_type == types.float64:
+        table.view(np.float64)[offset] = value
+    else:
+        table[offset] = value
+
+
+def field_pointer(builder: Any, table: Any, offset: int, llvm_type: Any = _WORD) -> Any:
+    return builder.bitcast(builder.gep(table, [_WORD(offset)]), llvm_type.as_pointer())
+
+
+def load_field(context: Any, builder: Any, table: Any, offset: int, numba_type: Any) -> Any:
+    def load(place: int, llvm_type: Any) -> Any:
+        return builder.load(field_pointer(builder, table, place, llvm_type))
+
+    if not isinstance(numba_type, types.Array):
+        return load(offset, context.get_value_type(numba_type))
+    element = context.get_data_type(numba_type.dtype)
+    shape = [load(offset + 1 + axis, _WORD) for axis in range(numba_type.ndim)]
+    item = _WORD(context.get_abi_sizeof(element))
+    strides = [item]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    array = context.make_array(numba_type)(context, builder)
+    populate_array(array, load(offset, element.as_pointer()), shape, strides, item, None)
+    return array._getvalue()
+
+
+class Struct:
+    """Subclass with annotated fields. Kernels may assign to numbers, and into arrays."""
+
+    _layout: ClassVar[dict[str, tuple[int, Any]]]
+    _words: ClassVar[int]
+    _numba_type_: ClassVar[Any]
+
+    def __init_subclass__(cls) -> None:
+        cls._layout, cls._words, cls._numba_type_ = {}, 0, StructType(cls)
+        for name, hint in get_type_hints(cls, include_extras=True).items():
+            if not name.startswith("_"):
+                numba_type = get_args(hint)[1] if get_args(hint) else _SCALARS.get(hint)
+                numba_type = numba_type or hint._numba_type_
+                cls._layout[name] = cls._words, numba_type
+                cls._words += words_of(numba_type)
+
+    def __init__(self, **fields: Any) -> None:
+        # The spare cache line keeps two threads' counters apart.
+        table = np.zeros(self._words + 8, np.int64)
+        vars(self).update(_table=table, address=address_of(table))
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        offset, numba_type = self._layout[name]
+        write_field(self._table, offset, numba_type, value)
+        if not isinstance(numba_type, types.Number) or isinstance(value, Struct):
+            vars(self)[name] = value
+
+    def __getattr__(self, name: str) -> Any:
+        offset, numba_type = self._layout.get(name, (0, None))
+        if not isinstance(numba_type, types.Number):
+            raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+        table = self._table.view(np.float64) if numba_type == types.float64 else self._table
+        return table.item(offset)
+
+
+def viewer(owner: type[Struct]) -> Any:
+    """An intrinsic that takes the address of such a struct, and gives the struct."""
+
+    @intrinsic
+    def view(typing: Any, address: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.inttoptr(values[0], _WORD.as_pointer())
+
+        return owner._numba_type_(types.int64), emit
+
+    return view
+
+
+register_model(StructType)(TableModel)
+
+
+@unbox(StructType)
+def _unbox(numba_type: Any, value: Any, c: Any) -> Any:
+    address = c.pyapi.object_getattr_string(value, "address")
+    table = c.builder.bitcast(c.pyapi.long_as_voidptr(address), _WORD.as_pointer())
+    c.pyapi.decref(address)
+    return NativeValue(table)
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, struct: StructType, name: str) -> Any:
+        return struct.owner._layout.get(name, (0, None))[1]
+
+
+@lower_getattr_generic(StructType)
+def _get(context: Any, builder: Any, struct: StructType, table: Any, name: str) -> Any:
+    return load_field(context, builder, table, *struct.owner._layout[name])
+
+
+@lower_setattr_generic(StructType)
+def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
+    offset, numba_type = signature.args[0].owner._layout[name]
+    if not isinstance(numba_type, types.Number):
+        raise TypeError(f"a kernel can write into {name}, but not replace it")
+    value = context.cast(builder, values[1], signature.args[1], numba_type)
+    builder.store(value, field_pointer(builder, values[0], offset, value.type))

@@ -1,0 +1,94 @@
+"""A fitted model in another language."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from semgp.errors import SemgpError, unknown
+from semgp.export import c, latex, python, spreadsheet, sql, text
+from semgp.export.recipe import FINITE, Recipe
+from semgp.expressions.expression import Expression
+from semgp.expressions.primitives import ADD, DIV, EXP, NEG
+from semgp.model.model import Candidate, Model
+
+# Each format, and the options that apply to it.
+FORMATS = {
+    "text": ("digits",),
+    "sympy": (),
+    "latex": ("digits",),
+    "python": ("name",),
+    "c": ("name",),
+    "sql": ("dialect", "table"),
+    "spreadsheet": ("columns",),
+}
+OUTPUTS = ("prediction", "probability", "score")
+_RUNNABLE = ("python", "c", "sql", "spreadsheet")
+
+
+def export_model(
+    model: Model,
+    to: str,
+    *,
+    output: str = "prediction",
+    digits: int | None = None,
+    name: str | None = None,
+    dialect: str | None = None,
+    table: str | None = None,
+    columns: Sequence[str] | None = None,
+) -> str:
+    """The whole model as source text in one of `FORMATS`; a dialect's name also means SQL.
+
+    With two classes, `output` can ask for the positive class's "probability", or for the
+    formula's "score", in place of the predicted label.
+    """
+    if to in sql.DIALECTS and dialect in (None, to):
+        to, dialect = "sql", to
+    if to not in FORMATS:
+        raise unknown("export format", to, [*FORMATS, *sql.DIALECTS])
+    given = {"digits": digits, "name": name, "dialect": dialect, "table": table, "columns": columns}
+    options: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    for option in options:
+        if option not in FORMATS[to]:
+            raise SemgpError(f"the option {option!r} does not apply to the {to} export")
+    recipe = recipe_of(model, output, is_runnable=to in _RUNNABLE)
+    if to == "sympy":
+        from semgp.export.symbolic import to_script
+
+        return to_script(recipe)
+    if to == "spreadsheet":
+        return spreadsheet.to_spreadsheet(recipe, options.get("columns", model.columns)) + "\n"
+    writers: dict[str, Callable[..., str]] = {
+        "text": text.to_plain_text,
+        "latex": latex.to_equations,
+        "python": python.to_python,
+        "c": c.to_c,
+        "sql": sql.to_query,
+    }
+    return writers[to](recipe, **options)
+
+
+def recipe_of(model: Model, output: str = "prediction", is_runnable: bool = False) -> Recipe:
+    if output not in OUTPUTS:
+        raise unknown("output", output, OUTPUTS)
+    front = model.fronts[0]
+    recipe = Recipe([front.best.expression], model.target, categorical=model.levels)
+    if output != "prediction" and len(model.classes) != 2:
+        raise SemgpError(f"only a model of two classes can export a {output}")
+    if model.task == "regression":
+        return recipe
+    if output == "score":
+        return replace(recipe, target=output)
+    if output == "probability":
+        odds_against = (*_log_odds(front.best, is_runnable), NEG, EXP)
+        return replace(recipe, scores=[(1.0, 1.0, *odds_against, ADD, DIV)], target=output)
+    if len(model.classes) == 2:
+        labels = (model.classes[1 - front.positive], model.classes[front.positive])
+        return replace(recipe, labels=labels, threshold=front.best.threshold)
+    scores = [_log_odds(each.best, is_runnable) for each in model.fronts]
+    return replace(recipe, scores=scores, labels=model.classes)
+
+
+def _log_odds(candidate: Candidate, is_runnable: bool) -> Expression:
+    # Calibration can turn an infinite output, which has no prediction, into a finite number.
+    output = (*candidate.expression, FINITE) if is_runnable else candidate.expression
+    return candidate.calibration.applied_to(output)

@@ -1,0 +1,162 @@
+"""model.json, as `docs/model-file.md` describes it. Loading one runs no code."""
+
+import json
+import math
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from semgp.errors import SemgpError
+from semgp.expressions.expression import expand, features_of
+from semgp.expressions.parsing import parse
+from semgp.expressions.primitives import BUILT_IN, Primitive
+from semgp.expressions.printing import to_text
+from semgp.files import replacing
+from semgp.model.model import Calibration, Candidate, Front, Model, OperatingPoint
+
+FORMAT, VERSION = "semgp-model", 1
+MAX_BYTES = 32 << 20
+_SCORES = {
+    "regression": ("rmse", "mae", "r2"),
+    "classification": ("sensitivity", "specificity", "auc"),
+}
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    fields = {"task": model.task, "target": model.target, "columns": model.columns}
+    document = {"format": FORMAT, "version": VERSION, **fields, "named": model.named}
+    document |= {"levels": dict(model.levels), "classes": model.classes}
+    # One line to a formula: small, yet readable and fit for a diff.
+    fronts = ",\n".join(_front_text(front, model) for front in model.fronts)
+    head = ",\n".join(f' "{key}": {_dumped(value)}' for key, value in document.items())
+    content = f'{{\n{head},\n "fronts": [\n{fronts}\n ]\n}}\n'.encode()
+    if len(content) > MAX_BYTES:
+        raise SemgpError(f"the model is too large to save: the limit is {MAX_BYTES >> 20} MB")
+    with replacing(Path(path)) as file:
+        file.write(content)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    with open(path, "rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    try:
+        if len(content) > MAX_BYTES:
+            raise SemgpError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
+        return _model(json.loads(content))
+    except (ValueError, RecursionError, OverflowError) as error:
+        reason = error if isinstance(error, SemgpError) else f"it is damaged, or not JSON ({error})"
+        raise SemgpError(f"cannot load the model {path}: {reason}") from None
+
+
+def _dumped(value: Any) -> str:
+    return json.dumps(value, allow_nan=False)
+
+
+def _front_text(front: Front, model: Model) -> str:
+    fields: dict[str, Any] = {"chosen": front.chosen, "trade_off": front.trade_off}
+    if model.classes:
+        fields |= {"positive": front.positive, "prevalence": front.prevalence}
+    lines = ",\n".join(f"   {_dumped(_record(each, model))}" for each in front.candidates)
+    return f'  {_dumped(fields)[:-1]}, "candidates": [\n{lines}\n  ]}}'
+
+
+def _record(candidate: Candidate, model: Model) -> dict[str, Any]:
+    expression = expand(candidate.expression)
+    for node in set(expression):
+        if isinstance(node, Primitive) and BUILT_IN.get(node.name) is not node:
+            message = f"the saved model loads only where the primitive {node.name!r} is defined"
+            warnings.warn(message, stacklevel=1)
+    scores = {key: each if math.isfinite(each) else None for key, each in candidate.scores.items()}
+    record: dict[str, Any] = {"formula": to_text(expression), "scores": scores}
+    if model.classes:
+        record |= {"threshold": candidate.threshold, "calibration": candidate.calibration._asdict()}
+        record |= {"vote": candidate.is_vote, "curve": candidate.curve}
+    return record
+
+
+def _model(document: Any) -> Model:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise SemgpError("it is not a semgp model")
+    version = _field(document, "version", int)
+    if version > VERSION:
+        raise SemgpError(f"its format, version {version}, is from a newer semgp; upgrade semgp")
+    _require(version == VERSION, "version")
+    task = _field(document, "task", str)
+    _require(task in _SCORES, "task")
+    columns = _distinct(document, "columns", str)
+    classes = _distinct(document, "classes", str, int, float, bool)
+    _require(len(classes) >= 2 if task == "classification" else not classes, "classes")
+    _require(len({isinstance(label, str) for label in classes}) < 2, "classes")
+    levels = _field(document, "levels", dict)
+    fronts = tuple(_front(each, task, set(columns)) for each in _field(document, "fronts", list))
+    positives = [front.positive for front in fronts]
+    expected = [list(range(len(classes)))] if len(classes) > 2 else [[0], [1]]
+    _require(positives in expected, "fronts")
+    levels = {column: _distinct(levels, column, str) for column in levels}
+    target, named = _field(document, "target", str), _field(document, "named", bool)
+    return Model(task, target, columns, fronts, classes, named, levels)
+
+
+def _front(record: Any, task: str, columns: set[str]) -> Front:
+    listed = _field(record, "candidates", list)
+    candidates = tuple(_candidate(each, task, columns) for each in listed)
+    chosen, trade_off = _field(record, "chosen", int), _field(record, "trade_off", str)
+    _require(0 <= chosen < len(candidates), "chosen")
+    _require(trade_off in ("size", "rates"), "trade_off")
+    if task == "regression":
+        return Front(candidates, chosen, trade_off)
+    prevalence = _number(record, "prevalence")
+    _require(0 < prevalence < 1, "prevalence")
+    return Front(candidates, chosen, trade_off, _field(record, "positive", int), prevalence)
+
+
+def _candidate(record: Any, task: str, columns: set[str]) -> Candidate:
+    expression = parse(_field(record, "formula", str))
+    for feature in features_of(expression):
+        if feature.column not in columns:
+            raise SemgpError(f"a formula reads {feature.column!r:.60}, which is not in 'columns'")
+    given = _field(record, "scores", dict)
+    scores = {
+        name: math.nan if given.get(name, 0) is None else _number(given, name)
+        for name in _SCORES[task]
+    }
+    if task == "regression":
+        return Candidate(expression, scores)
+    line = _field(record, "calibration", dict)
+    scale = None if line.get("scale", 0) is None else _number(line, "scale")
+    calibration = Calibration(_number(line, "slope"), _number(line, "intercept"), scale)
+    _require(calibration.slope >= 0 and (scale is None or scale > 0), "calibration")
+    curve = _field(record, "curve", list)
+    _require(
+        all(type(p) is list and len(p) == 3 and all(map(_is_number, p)) for p in curve), "curve"
+    )
+    points = tuple(OperatingPoint(*map(float, point)) for point in curve)
+    threshold, is_vote = _number(record, "threshold"), _field(record, "vote", bool)
+    return Candidate(expression, scores, threshold, calibration, points, is_vote)
+
+
+def _require(holds: bool, key: str) -> None:
+    if not holds:
+        raise SemgpError(f"it is damaged: {key!r:.60} is missing or wrong")
+
+
+def _field(record: Any, key: str, *types: type) -> Any:
+    _require(isinstance(record, dict) and type(record.get(key)) in types, key)
+    return record[key]
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
+
+
+def _number(record: Any, key: str) -> float:
+    _require(_is_number(_field(record, key, int, float)), key)
+    return float(record[key])
+
+
+def _distinct(record: Any, key: str, *types: type) -> tuple[Any, ...]:
+    values = _field(record, key, list)
+    _require(all(type(each) in types and each == each for each in values), key)
+    _require(len(set(values)) == len(values), key)
+    return tuple(values)

@@ -1,0 +1,93 @@
+"""A fitted model as plain data. It decides in one of three ways:
+
+- Regression has one front, and predicts `fronts[0].best.expression`.
+- Two classes have one front. With `best = fronts[0].best`, a row is of the class
+  `classes[fronts[0].positive]` if `best.expression >= best.threshold`, and else of the other.
+  The probability of the positive class is `1 / (1 + exp(-best.log_odds))`.
+- More classes have one front each, in the order of `classes`. The first class with the largest
+  `best.log_odds` wins, and the probabilities are scaled to sum to 1.
+
+A row on which a chosen `expression` is not finite has no prediction.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from semgp.expressions.expression import Expression, Feature, features_of
+from semgp.expressions.primitives import ADD, ATAN, DIV, MUL
+
+Label = str | int | float | bool
+Task = Literal["regression", "classification"]
+
+
+class Calibration(NamedTuple):
+    """From a formula's output to log-odds: `slope * output + intercept`.
+
+    With a `scale`, `atan(output / scale)` stands for the output, which bounds its extremes.
+    """
+
+    slope: float = 1.0
+    intercept: float = 0.0
+    scale: float | None = None
+
+    def applied_to(self, output: Expression) -> Expression:
+        if self.scale is not None:
+            output = (*output, self.scale, DIV, ATAN)
+        return (self.slope, *output, MUL, self.intercept, ADD)
+
+
+class OperatingPoint(NamedTuple):
+    threshold: float
+    sensitivity: float
+    specificity: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One formula of a front. A vote over the front is a formula too, and comes last."""
+
+    expression: Expression
+    # On the training rows: rmse, mae and r2; or sensitivity, specificity and auc.
+    scores: Mapping[str, float]
+    threshold: float = 0.0
+    calibration: Calibration = Calibration()
+    # Other thresholds that can be set without the training rows.
+    curve: tuple[OperatingPoint, ...] = ()
+    is_vote: bool = False
+
+    @property
+    def log_odds(self) -> Expression:
+        return self.calibration.applied_to(self.expression)
+
+
+@dataclass(frozen=True)
+class Front:
+    candidates: Sequence[Candidate]
+    chosen: int
+    # "size": error against size. "rates": sensitivity against specificity.
+    trade_off: Literal["size", "rates"] = "size"
+    # In classification: the positive class as an index into `classes`, and its share of the rows.
+    positive: int = 0
+    prevalence: float = 0.5
+
+    @property
+    def best(self) -> Candidate:
+        return self.candidates[self.chosen]
+
+
+@dataclass(frozen=True)
+class Model:
+    task: Task
+    target: str
+    columns: tuple[str, ...]  # of the training table, in order, used or not
+    fronts: tuple[Front, ...]
+    classes: tuple[Label, ...] = ()  # sorted
+    named: bool = True  # False if the training table had no column names
+    # The categories that each text column had in training.
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def features(self) -> list[Feature]:
+        """What the chosen formulas read."""
+        return features_of(tuple(node for front in self.fronts for node in front.best.expression))
