@@ -5,26 +5,26 @@ from accuracy import class_tables, compare, ours, regression_tables
 from common import show
 
 import semgp
-from semgp.methods.auto.grammars import CURVES
+from semgp.auto.grammars import ADDITIVE
 
-_NO_EDITS = {k: v for k, v in CURVES["START"].items() if "EDIT" not in k}
+_NO_EDITS = {k: v for k, v in ADDITIVE["START"].items() if "EDIT" not in k}
 ON_TABLES = {
     "everything": {},
-    "no committee": {"committee": False},
-    "1 draft, not 60": {"drafts": 1},
+    "no bagging": {"bagging": False},
+    "1 candidate, not 60": {"candidates": 1},
     "no tuning of inner constants": {"tuning_steps": 0},
-    "no edits of terms": {"grammar": {**CURVES, "START": _NO_EDITS}},
-    "no size classes": {"niches": False},
-    "no ridge": {"ridge": 0.0, "class_ridge": 0.0},
+    "no edits of terms": {"grammar": {**ADDITIVE, "START": _NO_EDITS}},
+    "no size classes": {"size_classes": False},
+    "no ridge": {"ridge": 0.0},
     "no check against poles or thin terms": {"reach": 0.0},
 }
 ON_LAWS = {
     "everything": {},
-    "no hunt for laws": {"views": ()},
-    "no product views": {"views": ("sums", "free sums")},
-    "no sum views": {"views": ("factors", "free factors")},
-    "no free exponents": {"views": ("factors", "sums")},
-    "no snapping": {"snapping": False},
+    "no exact recovery": {"recovery": ()},
+    "no logarithm": {"recovery": ("sums", "free sums")},
+    "only the logarithm": {"recovery": ("factors", "free factors")},
+    "no free exponents": {"recovery": ("factors", "sums")},
+    "no rounding": {"rounding": False},
 }
 
 

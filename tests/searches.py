@@ -12,7 +12,7 @@ from semgp.jit.plugins import invoke
 def started(method, problem, generations=0, /, seed=0, **settings):
     method = semgp.get_method(method, **{"stop_when_solved": False} | settings)
     search = Search(method, semgp.get_problem(problem), seed)
-    search.evolve(Clock(), generations, lambda: None)
+    search.evolve(Clock(), generations)
     return search
 
 

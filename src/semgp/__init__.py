@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that `semgp --help` imports neither Numba nor scikit-learn.
 _HOMES = {
@@ -13,12 +13,12 @@ _HOMES = {
     "SymbolicRegressor": "semgp.estimators",
     "load": "semgp.estimators",
     "read_table": "semgp.tables",
-    "Auto": "semgp.methods.auto.settings",
+    "Auto": "semgp.auto.method",
     "loss": "semgp.evaluation.losses",
     "Method": "semgp.engine.method",
     "get_method": "semgp.methods.catalogue",
     "get_problem": "semgp.problems.catalogue",
-    "run": "semgp.methods.running",
+    "run": "semgp.fitting.running",
     "Study": "semgp.studies",
     "run_study": "semgp.studies",
     "primitive": "semgp.expressions.custom",

@@ -1,6 +1,9 @@
-"""Everything needed to write an operator, a loss or a problem. See `docs/extending.md`."""
+"""Everything needed to write an operator, a problem or another plug-in. See `docs/extending.md`."""
 
+from semgp.constraints import Constraint
+from semgp.data.dataset import Dataset
 from semgp.engine.method import Method
+from semgp.evaluation.intervals import bounds
 from semgp.evaluation.losses import loss
 from semgp.evaluation.population import program_of
 from semgp.expressions.custom import primitive
@@ -15,6 +18,7 @@ from semgp.expressions.nodes import (
 )
 from semgp.jit.plugins import invoke
 from semgp.jit.random import random_index, random_normal, random_unit
+from semgp.objectives.likelihoods import Objective
 from semgp.operators.interface import (
     cross,
     crossover,
@@ -31,15 +35,21 @@ from semgp.operators.trees import random_leaf, random_node, random_tree
 from semgp.problems.boolean import BooleanProblem
 from semgp.problems.simulation import SimulationProblem, simulator
 from semgp.problems.table import ClassificationProblem, RegressionProblem
+from semgp.structures.base import Structure
 
 __all__ = [
     "BooleanProblem",
     "ClassificationProblem",
+    "Constraint",
+    "Dataset",
     "Method",
+    "Objective",
     "Pool",
     "RegressionProblem",
     "SimulationProblem",
+    "Structure",
     "arity",
+    "bounds",
     "constant",
     "cross",
     "crossover",

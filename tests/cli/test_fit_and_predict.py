@@ -12,7 +12,7 @@ import pytest
 
 import semgp
 from semgp.cli import main
-from semgp.estimators import searches
+from semgp.fitting import driver
 from semgp.tables import reading
 
 YEAST = str(files("semgp.problems") / "data" / "yeast.csv")
@@ -163,7 +163,7 @@ class TestFit:
     ],
 )
 def test_a_mistake_gets_one_line_before_any_search(options, message, capsys, monkeypatch):
-    monkeypatch.delattr(searches, "search")
+    monkeypatch.delattr(driver, "_advance")
     assert main([*FIT, *options.split()]) in (1, 2)
     out, err = capsys.readouterr()
     assert err.splitlines()[-1].startswith("error: ") and message in err.splitlines()[-1]

@@ -122,7 +122,7 @@ def test_changing_a_parent_in_place_leaves_the_population_as_it_was():
         "nsga2", "ion", mutation=in_place, survival=lambda pool: np.arange(len(pool.loss))
     )
     before = members(search)
-    search.evolve(Clock(), 2, lambda: None)
+    search.evolve(Clock(), 2)
     assert members(search) == before
 
 

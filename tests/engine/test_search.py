@@ -11,7 +11,7 @@ from searches import members, started
 import semgp
 from semgp.engine import budget
 from semgp.engine.budget import Clock
-from semgp.engine.search import Search, thin
+from semgp.engine.search import Search, add_row
 from semgp.engine.state import restore, state_of
 from semgp.extend import RegressionProblem
 from semgp.methods.catalogue import METHODS
@@ -39,7 +39,7 @@ def test_a_seed_fixes_the_result_on_any_number_of_threads(method, monkeypatch):
         Search(semgp.get_method(method, **SMALL), semgp.get_problem("ion"), 5, n) for n in (1, 3)
     ]
     for search in searches:
-        search.evolve(Clock(), 6, lambda: None)
+        search.evolve(Clock(), 6)
     assert members(searches[0]) == members(searches[1])
     assert searches[0].history == searches[1].history
     assert members(started(method, "ion", 6, seed=6, **SMALL)) != members(searches[0])
@@ -57,7 +57,7 @@ def test_nodes_are_counted_for_every_program_bred():
     search = started("nsga2", "spect", population_size=40)
     first = search.population.sizes[:40].sum()
     assert search.count("nodes_evaluated") == first
-    search.evolve(Clock(), 1, lambda: None)
+    search.evolve(Clock(), 1)
     assert search.count("nodes_evaluated") == first + search.population.sizes[40:80].sum()
 
 
@@ -83,7 +83,7 @@ def test_undefined_programs_rank_last(method):
     search = started(method, problem, population_size=400, max_depth=3)
     undefined = np.isinf(search.population.loss[:400])
     assert undefined.mean() > 0.5 and np.isinf(search.population.fitness[:400][undefined]).all()
-    search.evolve(Clock(), 5, lambda: None)
+    search.evolve(Clock(), 5)
     best = semgp.Formula(search.expression(search.best_program, (1, 0)))
     assert np.isfinite(best.evaluate(X)).all()
 
@@ -107,7 +107,7 @@ def test_a_restored_search_repeats_an_unbroken_one(method):
     whole, half = (started(method, "nguyen-12", each, **SMALL) for each in (10, 4))
     resumed = Search(half.method, half.problem, 0)
     restore(resumed, state_of(half))
-    resumed.evolve(Clock(), 10, lambda: None)
+    resumed.evolve(Clock(), 10)
     assert members(resumed) == members(whole) and resumed.history == whole.history
 
 
@@ -120,9 +120,9 @@ def test_ctrl_c_keeps_the_best_so_far(method):
 
 
 def test_a_long_history_is_thinned():
-    history = {"generation": list(range(11))}
-    thin(history, limit=10)
-    assert history["generation"] == [0, 2, 4, 6, 8, 10]
+    history = {"generation": list(range(10_000))}
+    add_row(history, {"generation": 10_000})
+    assert history["generation"] == list(range(0, 10_001, 2))
 
 
 @pytest.mark.parametrize(

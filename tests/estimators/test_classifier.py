@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import recall_score, roc_auc_score
 
 from semgp import Formula, SemgpError, SymbolicClassifier, load
-from semgp.estimators import searches
-from semgp.methods.request import Found
+from semgp.fitting import driver
+from semgp.fitting.driver import Found
 
 both_kinds_of_front = pytest.mark.parametrize("method", ["auto", "nsga2"])
 
@@ -62,7 +62,7 @@ def test_probabilities_are_calibrated_on_new_rows(method):
 
 def test_on_a_front_of_sizes_the_threshold_lies_at_the_base_rate(table, rare, monkeypatch):
     found = Found([(0.0,), Formula.parse("a - b + 100").expression], 1, "size")
-    monkeypatch.setattr(searches, "search", lambda request: found)
+    monkeypatch.setattr(driver, "fit", lambda *task: found)
     model = quick().fit(table, rare)
     at_threshold = {"a": [model.threshold_ - 100], "b": [0]}
     assert model.predict_proba(at_threshold)[0] == pytest.approx([0.05, 0.95])
@@ -74,7 +74,7 @@ def test_on_a_front_of_sizes_the_threshold_lies_at_the_base_rate(table, rare, mo
 def test_the_operating_point_moves_without_a_search(table, rare, method, tmp_path, monkeypatch):
     quick(method).fit(table, rare).save(tmp_path / "model.json")
     at_fit = quick(method, specificity=0.99).fit(table, rare)
-    monkeypatch.delattr(searches, "search")
+    monkeypatch.delattr(driver, "_advance")
     model = load(tmp_path / "model.json")
     assert chosen_rates(model.set_operating_point(specificity=0.99)) == chosen_rates(at_fit)
     for aim, place, least in ("specificity", 1, 0.99), ("sensitivity", 0, 1), ("specificity", 1, 1):
@@ -113,12 +113,12 @@ def test_more_than_two_classes(table, method, tmp_path):
 def test_classes_share_max_time(table, monkeypatch):
     now = [0.0]
 
-    def search(request):
-        now[0] += request.max_time + 0.5
-        return Found([(request.features[0],)], 0, "size")
+    def search(data, settings, budget, *resuming):
+        now[0] += budget.seconds + 0.5
+        return Found([(data.features[0],)], 0, "size")
 
-    monkeypatch.setattr(searches, "search", search)
-    monkeypatch.setattr(searches, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(driver, "fit", search)
+    monkeypatch.setattr(driver, "perf_counter", lambda: now[0])
     SymbolicClassifier(max_time=900).fit(table, table.idxmax(axis=1))
     assert 890 < now[0] <= 900.5
 
@@ -151,6 +151,6 @@ def test_the_positive_class_can_be_named(table, rare):
     ],
 )
 def test_bad_input_stops_before_the_search(settings, y, message, monkeypatch):
-    monkeypatch.delattr(searches, "search")
+    monkeypatch.delattr(driver, "_advance")
     with pytest.raises(SemgpError, match=message):
         quick(**settings).fit(pd.DataFrame({"x": [1, 5, 2, 3]}), list(y))

@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
 
 from semgp import Formula, SemgpError, SymbolicRegressor, load
-from semgp.estimators import searches
-from semgp.methods.request import Found
+from semgp.fitting import driver
+from semgp.fitting.driver import Found
 from semgp.model import building
+from semgp.objectives.likelihoods import Huber
 
 
 def quick(**settings):
@@ -22,11 +23,11 @@ def requests(monkeypatch):
     """Stands in for the search, and records what it is asked."""
     seen = []
 
-    def search(request):
-        seen.append(request)
-        return Found([(request.features[0],)], 0, "size")
+    def search(data, settings, budget, *resuming):
+        seen.append(settings)
+        return Found([(data.features[0],)], 0, "size")
 
-    monkeypatch.setattr(searches, "search", search)
+    monkeypatch.setattr(driver, "fit", search)
     return seen
 
 
@@ -86,9 +87,16 @@ def test_a_starting_formula_is_used_with_this_table_s_fills(table):
 
 
 def test_settings_reach_the_search(table, requests):
-    settings = {"loss": "huber", "units": {"a": "m"}, "target_unit": "m", "max_size": 9}
-    SymbolicRegressor(functions=["add"], **settings).fit(table, table.a)
-    assert {name: getattr(requests[0], name) for name in settings} == settings
+    SymbolicRegressor(
+        functions=["add"], loss="huber", units={"a": "m"}, target_unit="m", max_size=9
+    ).fit(table, table.a)
+    (settings,) = requests
+    assert (settings.method.functions, settings.objective, settings.max_size) == (
+        ["add"],
+        Huber(),
+        9,
+    )
+    assert settings.structure.keywords == {"units": {"a": "m"}, "target_unit": "m"}
     with pytest.raises(SemgpError, match="column 'z'"):
         SymbolicRegressor(units={"z": "m"}).fit(table, table.a)
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.base import clone
 
 from semgp import SemgpError, SymbolicClassifier, SymbolicRegressor
-from semgp.estimators import checkpoints
+from semgp.fitting import checkpoints
 
 
 class Killed(BaseException):

@@ -12,9 +12,9 @@ from semgp.cli.progress import show_progress
 from semgp.errors import SemgpError
 from semgp.estimators import SymbolicClassifier, SymbolicRegressor
 from semgp.estimators.base import SymbolicEstimator
-from semgp.estimators.checkpoints import UnusableCheckpoint
 from semgp.export.spreadsheet_text import safe_formula, safe_label
 from semgp.files import replacing
+from semgp.fitting.checkpoints import UnusableCheckpoint
 from semgp.model.file import save_model
 
 

@@ -33,6 +33,7 @@ COUNTERS = (
     "unchecked_mates",
 )
 _RESTART_GAIN = 0.99
+_LONGEST_HISTORY = 10_000
 
 
 class Search:
@@ -45,8 +46,10 @@ class Search:
         seed: int,
         threads: int = 1,
         starting_points: Sequence[Expression] = (),
+        accepts: Callable[[Expression], bool] | None = None,
     ) -> None:
-        self.method, self.problem, self.seed = method, problem, seed
+        self.method, self.problem, self.seed, self.accepts = method, problem, seed, accepts
+        self._pacers: tuple[Any, ...] = (None,)  # a clock, with its pacers for all threads and one
         self.primitives = primitives_for(method, problem)
         parts = assemble(method, problem, seed, threads)
         self.population, self.breeder = parts.population, parts.breeder
@@ -88,33 +91,51 @@ class Search:
         by_size = self.population.sizes[: self.population.count].argsort(kind="stable")
         return by_size[distinct_front(self.population.objectives[by_size])]
 
-    def expression(self, program: np.ndarray, scaling: Sequence[float]) -> Expression:
+    def expression(self, program: np.ndarray, scaling: Sequence[float] = (1.0, 0.0)) -> Expression:
         nodes = decode(program, self.problem.features, self.primitives)
         if not self.problem.scaled:
             return nodes
         return (float(scaling[0]), *nodes, MUL, float(scaling[1]), ADD)
 
-    def evolve(self, clock: Clock, last: float, after_each: Callable[[], object]) -> None:
+    @property
+    def has_ended(self) -> bool:
+        return self.solved and self.method.stop_when_solved
+
+    def evolve(self, clock: Clock, last: float) -> None:
         """Run to the end of generation `last`, unless solved or out of time before."""
-        shared = Pacer(clock, len(self.runs))
-        alone = shared if len(self.runs) == 1 else Pacer(clock, 1)
+        while self.generation < last and not self.has_ended:
+            self.step(clock)
+            if clock.expired:
+                return
+
+    def step(self, clock: Clock) -> None:
+        """One generation. If the clock cuts a generational one short, it does not count."""
+        if self._pacers[0] is not clock:
+            shared = Pacer(clock, len(self.runs))
+            self._pacers = clock, shared, shared if len(self.runs) == 1 else Pacer(clock, 1)
+        _, shared, alone = self._pacers
+        self.breeder.generation = self.generation + 1
+        vars(self).pop("rng", None)
         try:
-            while self.generation < last and not (self.solved and self.method.stop_when_solved):
-                self.breeder.generation = self.generation + 1
-                vars(self).pop("rng", None)
-                if self.generation < 0 or self._is_stuck():
-                    self._start_afresh(shared)
-                elif not self._breed(alone if self.method.survival is None else shared):
-                    return
-                self._record()
-                if clock.expired:
-                    return
-                after_each()
+            if self.generation < 0 or self._is_stuck():
+                self._start_afresh(shared)
+            elif not self._breed(alone if self.method.survival is None else shared):
+                return
         except Exception as error:
             culprit = next((each for each in self._operators if each.failed), None)
             if culprit is None:
                 raise
             raise OperatorError(f"{culprit.operator.title} failed: {error}") from error
+        self._record()
+
+    def _screen(self, first: int, last: int) -> None:
+        """Make the programs in these slots rank last, unless `accepts` lets them through."""
+        if self.accepts is None:
+            return
+        members = self.population
+        for slot in (first + np.flatnonzero(members.loss[first:last] < np.inf)).tolist():
+            if not self.accepts(self.expression(self.program(slot), members.scaling[slot])):
+                members.loss[slot] = members.fitness[slot] = members.objectives[slot] = np.inf
 
     def _is_stuck(self) -> bool:
         patience = self.method.restart_after
@@ -126,6 +147,7 @@ class Search:
     def fill(self, pacer: Pacer) -> None:
         self.population.count = 0
         self.population.count = self._paced(pacer, initialise, self.method.population_size)
+        self._screen(0, self.population.count)
 
     def _start_afresh(self, pacer: Pacer) -> None:
         if self.generation >= 0:
@@ -144,11 +166,13 @@ class Search:
                 )
         size, steady = self.method.population_size, self.method.survival is None
         pairs = (size + 1) // 2
-        if self._paced(pacer, breed_steadily if steady else breed_children, pairs) < pairs:
-            return steady
-        if not steady:
+        done = self._paced(pacer, breed_steadily if steady else breed_children, pairs)
+        if steady:
+            self._screen(0, size)
+        elif done == pairs:
+            self._screen(size, 2 * size)
             self._survive(size, 2 * size)
-        return True
+        return steady or done == pairs
 
     def _survive(self, parents: int, total: int) -> None:
         members, rule = self.population, self.method.survival
@@ -185,14 +209,14 @@ class Search:
         if loss < self.loss_to_beat:
             self.loss_to_beat, self.last_gain_at = loss * _RESTART_GAIN, counts["evaluations"]
         row = {"generation": self.generation, "best_loss": self.best_loss, "mean_size": mean_size}
-        for name, value in (row | {"semantic_diversity": diversity} | counts).items():
-            self.history.setdefault(name, []).append(value)
-        thin(self.history)
+        add_row(self.history, row | {"semantic_diversity": diversity} | counts)
 
 
-def thin(history: dict[str, list[float]], limit: int = 10_000) -> None:
-    """Drop every other row of a long history, so that memory stays flat."""
-    if len(history["generation"]) > limit:
+def add_row(history: dict[str, list[float]], row: dict[str, Any]) -> None:
+    """A long history loses every other row, so that memory stays flat."""
+    for name, value in row.items():
+        history.setdefault(name, []).append(value)
+    if len(history["generation"]) > _LONGEST_HISTORY:
         for values in history.values():
             del values[1:-1:2]
 

@@ -2,47 +2,65 @@
 
 from __future__ import annotations
 
+import math
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from semgp.constraints import Constraint
 from semgp.data import Frame, as_frame
+from semgp.data.dataset import Dataset
 from semgp.data.features import choose_features
 from semgp.errors import SemgpError
 from semgp.estimators import inputs
-from semgp.estimators.checkpoints import Checkpoint, State, problem_key
-from semgp.estimators.searches import Progress, run_searches
 from semgp.expressions.expression import Expression, Feature
 from semgp.files import refuse_to_overwrite
+from semgp.fitting.checkpoints import Checkpoint, State, fingerprint
+from semgp.fitting.driver import Budget, Found, Progress, fit_each, with_new_budget
+from semgp.fitting.first_checkpoints import first_keys
 from semgp.formula import Formula
 from semgp.jit.threads import thread_count
-from semgp.methods.request import Request
-from semgp.methods.searching import check
-from semgp.model.building import Training, build_front
+from semgp.methods.catalogue import get_method
+from semgp.model.building import is_scored_lazily
 from semgp.model.exporting import export_model
 from semgp.model.file import save_model
-from semgp.model.model import Label, Model, Task
+from semgp.model.model import Front, Label, Model, Task
 from semgp.model.predicting import Predictor, describe_undefined
 from semgp.model.selecting import front_rows, select_row
+from semgp.objectives.likelihoods import Objective
+from semgp.settings import Settings
+from semgp.structures.base import Structure
+from semgp.structures.units import Dimensionless
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Roughly what scoring one formula takes, which is set aside from `max_time`.
-_SCORING_SECONDS_PER_ROW = {"regression": 1.5e-8, "classification": 3.3e-8}
-_PASSED_ON = "method functions population_size generations max_size max_time n_jobs".split()
+_PROBLEM_PARAMETERS = (
+    *("method", "functions", "population_size", "max_size"),
+    *("loss", "units", "target_unit", "constraints", "structure"),
+)
 
 
 class SymbolicEstimator(BaseEstimator):
+    _TASK: ClassVar[Task]
+    _SCORING_SECONDS: ClassVar[float]  # roughly, for one formula on one row
+
+    method: Any
+    generations: int | None
+    max_size: int | None
+    max_time: float | None
+    constraints: Sequence[Constraint] | None
+    structure: Callable[[Dataset, Objective], Structure] | None
     n_jobs: int | None
     random_state: Any
     starting_formulas: Sequence[str | Formula] | None
@@ -122,68 +140,112 @@ class SymbolicEstimator(BaseEstimator):
     def _fit(
         self,
         sample: inputs.Sample,
-        task: Task,
+        objective: Objective,
         started: float,
         on_progress: Progress | None,
+        targets: Mapping[int, np.ndarray],
         classes: Sequence[Label] = (),
-        positives: Sequence[int] = (0,),
-        vote: bool = False,
-        **settings: Any,
     ) -> None:
-        """Search once for each index in `positives`; regression has one search and no classes."""
+        """Search once for each of `targets`, which are keyed by their class's index, or by 0."""
         frame, choice = sample.frame, choose_features(sample.frame)
         for text in choice.warnings:
             warnings.warn(text, stacklevel=3)
-        starts = self._starting_points(choice.features, frame, classes, positives)
+        starts = self._starting_formulas(choice.features, frame, classes, list(targets))
         X = frame.matrix(choice.features)
         order = inputs.search_order(X, sample.y)
-        X, y = X[order], sample.y[order]
-        settings |= {name: getattr(self, name) for name in _PASSED_ON}
-        settings |= {"units": self._units(frame), "seed": _seed(self.random_state)}
-        settings["weights"] = None if sample.weights is None else sample.weights[order]
-        targets = [(y == each).astype(float) for each in positives] if classes else [y]
-        requests = [
-            Request(X, target, choice.features, task, starting_points=points, **settings)
-            for target, points in zip(targets, starts, strict=True)
-        ]
-        check(requests[0])
-        key = problem_key(requests) if self.warm_start or self.checkpoint else ""
-        if self.warm_start and key in vars(self).get("_states", ()):
-            pairs = zip(requests, self._states[key], strict=True)
-            requests = [replace(each, state=state or None, extend=True) for each, state in pairs]
-        checkpoint = None
-        if self.checkpoint:
-            is_seeded = self.random_state is not None
-            checkpoint = Checkpoint(Path(self.checkpoint), key, requests[0], is_seeded)
-        training = Training(X, choice.features, y, requests[0].weights, task)
-        training = replace(training, threads=thread_count(self.n_jobs))
-        if not training.is_scored_lazily:
-            cost = len(y) * _SCORING_SECONDS_PER_ROW[task]
-            requests = [replace(each, seconds_per_formula=cost) for each in requests]
-        founds = run_searches(requests, perf_counter() - started, checkpoint, on_progress)
-        fronts = tuple(
-            build_front(
-                found.front,
-                found.chosen,
-                found.trade_off,
-                replace(training, y=target),
-                positive,
-                vote,
-            )
-            for found, target, positive in zip(founds, targets, positives, strict=True)
+        X, weights = X[order], None if sample.weights is None else sample.weights[order]
+        datasets = [Dataset(X, y[order], choice.features, weights) for y in targets.values()]
+        settings = self._settings(objective, frame)
+        own_settings = [replace(settings, starting_formulas=each) for each in starts]
+        key = self._problem_key(datasets) if self.warm_start or self.checkpoint else ""
+        founds = fit_each(
+            list(zip(datasets, own_settings, strict=True)),
+            self._budget(settings, datasets[0], perf_counter() - started, on_progress),
+            vars(self).get("_states", {}).get(key, ()) if self.warm_start else (),
+            self._open_checkpoint(key, datasets, own_settings[0]),
         )
+        fronts = tuple(map(self._front, founds, datasets, targets))
         labels, levels = tuple(classes), choice.levels
-        self._adopt(Model(task, sample.target, frame.columns, fronts, labels, frame.named, levels))
+        self._adopt(
+            Model(self._TASK, sample.target, frame.columns, fronts, labels, frame.named, levels)
+        )
         self._histories = [{k: np.asarray(v) for k, v in each.history.items()} for each in founds]
-        self._states = {key: [found.state for found in founds]} if self.warm_start else {}
+        if self.warm_start:
+            self._states = {key: [with_new_budget(found.state()) for found in founds]}
         self.notes_, self.interrupted_ = choice.notes, founds[-1].interrupted
+
+    def _front(self, found: Found, data: Dataset, positive: int) -> Front:
+        raise NotImplementedError
+
+    def _target_unit(self) -> str | None:
+        raise NotImplementedError
+
+    def _settings(self, objective: Objective, frame: Frame) -> Settings:
+        names = "population_size", "generations", "functions"
+        given = {name: value for name in names if (value := getattr(self, name)) is not None}
+        constraints = list(self.constraints or ())
+        if not all(isinstance(each, Constraint) for each in constraints):
+            raise SemgpError("constraints must be a list of semgp.extend.Constraint objects")
+        return Settings(
+            get_method(self.method, **given),
+            objective,
+            _seed(self.random_state),
+            thread_count(self.n_jobs),
+            self.max_size,
+            constraints=constraints,
+            structure=self._structure(frame),
+        )
+
+    def _structure(self, frame: Frame) -> Callable[[Dataset, Objective], Structure] | None:
+        if self.units is not None and not isinstance(self.units, Mapping):
+            raise SemgpError("units must map column names to units, such as {'mass': 'kg'}")
+        for column in self.units or ():
+            frame.cells(column)
+        if (target_unit := self._target_unit()) is None:
+            return self.structure
+        if self.structure is not None:
+            raise SemgpError("units and a structure cannot be used together")
+        return partial(Dimensionless, units=self.units or {}, target_unit=target_unit)
+
+    def _budget(
+        self, settings: Settings, data: Dataset, spent: float, on_progress: Progress | None
+    ) -> Budget:
+        """`spent` is the part of `max_time` that preparing the table has used."""
+        budget = Budget(settings.method.generations, self.max_time, on_progress=on_progress)
+        if self.max_time is None:
+            return budget
+        return replace(
+            budget,
+            steps=math.inf if self.generations is None else budget.steps,
+            seconds=max(self.max_time - spent, self.max_time / 2),
+            seconds_per_formula=0.0
+            if is_scored_lazily(data)
+            else data.rows * self._SCORING_SECONDS,
+        )
+
+    def _problem_key(self, datasets: list[Dataset]) -> str:
+        """Equal for fits that can share a state: the same rows, and the same kind of formula."""
+        first, parameters = datasets[0], self.get_params(deep=False)
+        weights = [] if first.weights is None else [first.weights]
+        arrays = first.X, *weights, *(each.y for each in datasets)
+        return fingerprint([first.features, *map(parameters.get, _PROBLEM_PARAMETERS)], arrays)
+
+    def _open_checkpoint(
+        self, key: str, datasets: list[Dataset], settings: Settings
+    ) -> Checkpoint | None:
+        if not self.checkpoint:
+            return None
+        seed, starts = settings.seed, settings.starting_formulas
+        run = [self.generations, self.max_time, starts, self.random_state is not None and seed]
+        earlier = partial(first_keys, datasets, self.get_params(deep=False), starts, seed)
+        return Checkpoint(Path(self.checkpoint), fingerprint(run, prefix=key), seed, earlier)
 
     def _warn_if_interrupted(self) -> Self:
         if self.interrupted_:
             warnings.warn("the fit was interrupted, and keeps the best so far", stacklevel=3)
         return self
 
-    def _starting_points(
+    def _starting_formulas(
         self,
         features: list[Feature],
         frame: Frame,
@@ -197,20 +259,13 @@ class SymbolicEstimator(BaseEstimator):
             model = self.model_
             if (model.columns, model.classes) != (frame.columns, tuple(classes)):
                 raise SemgpError("warm_start needs the columns and classes of the last fit")
-            # With units the search is over dimensionless products, which a formula is not.
-            for front in () if self.units else model.fronts:
+            # Inside a structure the search is not for whole formulas.
+            for front in () if self.units or self.structure else model.fronts:
                 earlier[front.positive] = [c.expression for c in front.candidates if not c.is_vote]
         return [
             [inputs.over_features(each, features, frame) for each in given + earlier.get(at, [])]
             for at in positives
         ]
-
-    def _units(self, frame: Frame) -> Mapping[str, str] | None:
-        if self.units is not None and not isinstance(self.units, Mapping):
-            raise SemgpError("units must map column names to units, such as {'mass': 'kg'}")
-        for column in self.units or ():
-            frame.cells(column)
-        return self.units
 
     def _outputs(self, X: Any, must_be_defined: bool = False) -> list[np.ndarray]:
         predictor = self._fitted()

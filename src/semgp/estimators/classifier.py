@@ -1,7 +1,7 @@
 """`SymbolicClassifier`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from time import perf_counter
 from typing import Any, Self
@@ -9,15 +9,21 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
+from semgp.constraints import Constraint
+from semgp.data.dataset import Dataset
 from semgp.errors import SemgpError, unknown
 from semgp.estimators import inputs
 from semgp.estimators.base import SymbolicEstimator
-from semgp.estimators.searches import Progress
 from semgp.expressions.primitives import Primitive
+from semgp.fitting.driver import Found, Progress
 from semgp.formula import Formula
-from semgp.model.model import Label, Model
+from semgp.jit.threads import thread_count
+from semgp.model.building import class_front
+from semgp.model.model import Front, Label, Model
 from semgp.model.predicting import Predictor
 from semgp.model.selecting import Aim, move_operating_point
+from semgp.objectives.likelihoods import Bernoulli, Objective
+from semgp.structures.base import Structure
 
 
 class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
@@ -42,6 +48,8 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
     The others are those of `SymbolicRegressor`.
     """
 
+    _TASK, _SCORING_SECONDS = "classification", 3.3e-8
+
     def __init__(
         self,
         method: Any = "auto",
@@ -60,6 +68,8 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         vote: bool = False,
         starting_formulas: Sequence[str | Formula] | None = None,
         units: Mapping[str, str] | None = None,
+        constraints: Sequence[Constraint] | None = None,
+        structure: Callable[[Dataset, Objective], Structure] | None = None,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -78,6 +88,8 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         self.vote = vote
         self.starting_formulas = starting_formulas
         self.units = units
+        self.constraints = constraints
+        self.structure = structure
         self.warm_start = warm_start
         self.checkpoint = checkpoint
 
@@ -98,8 +110,8 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         if len(labels) < 2:
             raise SemgpError(f"the target {target!r} has only one class, {labels[0]!r}")
         aim.check_classes(len(labels))
-        positives = self._positives(labels, totals)
-        self._fit(sample, "classification", started, on_progress, labels, positives, self.vote)
+        targets = {at: (sample.y == at).astype(float) for at in self._positives(labels, totals)}
+        self._fit(sample, Bernoulli(), started, on_progress, targets, labels)
         self.classes_ = classes
         if aim:
             self._predictor = Predictor(move_operating_point(self.model_, aim))
@@ -141,6 +153,12 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
     @property
     def threshold_(self) -> float:
         return self._only_front().best.threshold
+
+    def _front(self, found: Found, data: Dataset, positive: int) -> Front:
+        return class_front(found, data, thread_count(self.n_jobs), positive, self.vote)
+
+    def _target_unit(self) -> str | None:
+        return "1" if self.units else None
 
     def _only_front(self) -> Any:
         if len(self.model_.fronts) > 1:

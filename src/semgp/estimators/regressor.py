@@ -1,18 +1,26 @@
 """`SymbolicRegressor`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from semgp.constraints import Constraint
+from semgp.data.dataset import Dataset
+from semgp.errors import SemgpError
 from semgp.estimators import inputs
 from semgp.estimators.base import SymbolicEstimator
-from semgp.estimators.searches import Progress
 from semgp.expressions.primitives import Primitive
+from semgp.fitting.driver import Found, Progress
 from semgp.formula import Formula
+from semgp.jit.threads import thread_count
+from semgp.model.building import regression_front
+from semgp.model.model import Front
+from semgp.objectives.likelihoods import Objective, get_objective
+from semgp.structures.base import Structure
 
 
 class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
@@ -29,6 +37,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     loss : "squared", "absolute", "huber" or your own.
     starting_formulas : formulas, or their text, for the search to start from.
     units, target_unit : physical units to respect, as in `{"mass": "kg"}` and "m/s^2".
+    constraints, structure : plug-ins that limit the formulas, or give their outer form.
     warm_start : make each `fit` go on from the last one.
     checkpoint : a file from which the same fit resumes after being killed.
 
@@ -40,6 +49,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     notes_ : what was decided about the columns, such as which were left out.
     interrupted_ : whether Ctrl-C cut the search short.
     """
+
+    _TASK, _SCORING_SECONDS = "regression", 1.5e-8
 
     def __init__(
         self,
@@ -56,6 +67,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         starting_formulas: Sequence[str | Formula] | None = None,
         units: Mapping[str, str] | None = None,
         target_unit: str | None = None,
+        constraints: Sequence[Constraint] | None = None,
+        structure: Callable[[Dataset, Objective], Structure] | None = None,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -71,6 +84,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         self.starting_formulas = starting_formulas
         self.units = units
         self.target_unit = target_unit
+        self.constraints = constraints
+        self.structure = structure
         self.warm_start = warm_start
         self.checkpoint = checkpoint
 
@@ -81,10 +96,17 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         started = perf_counter()
         values, target = inputs.read_target(y)
         sample = inputs.read_sample(X, inputs.target_numbers(values, target), target, sample_weight)
-        settings = {"loss": self.loss, "target_unit": self.target_unit}
-        self._fit(sample, "regression", started, on_progress, **settings)
+        self._fit(sample, get_objective(self.loss), started, on_progress, {0: sample.y})
         return self._warn_if_interrupted()
 
     def predict(self, X: Any) -> np.ndarray:
         """In float64. A row on which the formula is undefined gets NaN, with a warning."""
         return self._outputs(X)[0]
+
+    def _front(self, found: Found, data: Dataset, positive: int) -> Front:
+        return regression_front(found, data, thread_count(self.n_jobs))
+
+    def _target_unit(self) -> str | None:
+        if self.units and self.target_unit is None:
+            raise SemgpError("units need a target_unit too; use '1' for a pure number")
+        return self.target_unit

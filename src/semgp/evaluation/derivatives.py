@@ -18,7 +18,7 @@ class Tape(Struct):
     adjoints: Ints
     vectors: IntRows  # two per node
     # Per node: the address of its outputs, of its gradient, its subtree's start, and how many
-    # constants come before it.
+    # of the wanted constants come before it.
     values: Ints
     gradients: Ints
     starts: Ints
@@ -47,15 +47,22 @@ def _arguments(program: np.ndarray, starts: np.ndarray, place: int) -> tuple[int
 
 
 @noinline
-def differentiate(machine: Any, tape: Any, program: np.ndarray, scale: float) -> int:
-    """Returns the outputs' address. `tape.gradients` then has, for each constant's place, the
-    address of the derivative of `scale` times the outputs."""
+def differentiate(
+    machine: Any, tape: Any, program: np.ndarray, wanted: np.ndarray, scale: float
+) -> int:
+    """Returns the outputs' address. `wanted` holds the places of constants, in rising order.
+
+    For each of them, `tape.gradients` then has the address of the derivative of `scale` times
+    the outputs.
+    """
     values, gradients, starts = tape.values, tape.gradients, tape.starts
     base, stride, count = start_of(tape.vectors), machine.stride, machine.count
     for place in range(len(program)):
         node = program[place]
         values[place], gradients[place] = base + 2 * place * stride, base + (2 * place + 1) * stride
-        starts[place], tape.constants[place + 1] = place, tape.constants[place] + is_constant(node)
+        before = tape.constants[place]
+        starts[place] = place
+        tape.constants[place + 1] = before + (before < len(wanted) and wanted[before] == place)
         if is_constant(node):
             call_fill(machine.fill, (values[place], node, count))
         elif arity(node) == 0:

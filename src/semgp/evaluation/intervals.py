@@ -1,26 +1,71 @@
-"""The range of a program over a box of inputs, to catch poles between and beside the rows.
+"""The range of a program over a box of inputs, which catches poles between and beside the rows."""
 
-Each primitive's own loop is run on a grid over its arguments' ranges. The grid holds the ends and
-the point nearest zero, which is where poles and turning points of the primitives lie.
-"""
-
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from semgp.evaluation.loops import NO_SCALAR, call_value
-from semgp.expressions.nodes import arity, index_of, is_constant, value_of
-from semgp.jit.compile import noinline
+from semgp.evaluation.loops import (
+    NO_SCALAR,
+    call_binary_rule,
+    call_ternary_rule,
+    call_unary_rule,
+    call_value,
+    interval_rule,
+    value_loop,
+)
+from semgp.expressions.expression import Expression, Feature, expand, features_of
+from semgp.expressions.nodes import arity, encode, index_of, is_constant, value_of
+from semgp.expressions.primitives import Primitive
+from semgp.jit.compile import inner, kernel, noinline
 from semgp.jit.memory import start_of
+from semgp.jit.structs import Ints, Struct
 
-GRID = 64
+_SAMPLES = 64  # points at which a user's primitive without a rule is tried
+_MOST_BOXES = 200
+
+
+class IntervalRules(Struct):
+    """Per primitive: the address of its rule or, failing that, of its float64 loop."""
+
+    rules: Ints
+    loops: Ints
+
+
+@lru_cache(maxsize=64)
+def interval_rules(primitives: tuple[Primitive, ...]) -> IntervalRules:
+    loops = [0 if each.interval else value_loop(each, np.float64) for each in primitives]
+    rules = [interval_rule(each) for each in primitives]
+    return IntervalRules(rules=np.array(rules, np.int64), loops=np.array(loops, np.int64))
+
+
+@inner
+def _sampled_range(loop: int, arguments: np.ndarray) -> tuple[float, float]:
+    """An estimate, from a grid that holds each argument's ends and its point nearest to zero."""
+    grid, bits = np.empty((4, _SAMPLES)), 6 // len(arguments)
+    last = (1 << bits) - 1
+    for argument in range(len(arguments)):
+        low, high = arguments[argument, 0], arguments[argument, 1]
+        for point in range(_SAMPLES):
+            tick = point >> bits * argument & last
+            value = low + (high - low) * tick / (last - 1)
+            grid[argument, point] = value if tick < last else min(max(low, 0.0), high)
+    a, b, c = start_of(grid[0]), start_of(grid[1]), start_of(grid[2])
+    call_value(loop, (start_of(grid[3]), a, b, c, _SAMPLES, NO_SCALAR))
+    low, high = np.inf, -np.inf
+    for value in grid[3]:
+        if value != value:
+            return np.nan, np.nan
+        low, high = min(low, value), max(high, value)
+    return low, high
 
 
 @noinline
-def range_of(loops: Any, program: Any, box: Any, grid: Any, stack: Any) -> tuple[float, float]:
-    """(low, high), or NaNs if some step may be undefined.
+def range_of(table: Any, program: Any, box: Any, stack: Any) -> tuple[float, float]:
+    """(low, high), or NaNs if some step may be undefined or unbounded.
 
-    `box` has (low, high) per terminal; `grid` is (4, GRID) in the loops' number type.
+    `box` has (low, high) per terminal, and `stack` has a spare row per node.
     """
     top = 0
     for node in program:
@@ -31,22 +76,61 @@ def range_of(loops: Any, program: Any, box: Any, grid: Any, stack: Any) -> tuple
         elif children == 0:
             low, high = box[index_of(node), 0], box[index_of(node), 1]
         else:
-            bits = 6 // children
-            last = (1 << bits) - 1
-            for argument in range(children):
-                low, high = stack[top + argument, 0], stack[top + argument, 1]
-                nearest_zero = low if low > 0 else high if high < 0 else 0.0
-                for point in range(GRID):
-                    tick = point >> bits * argument & last
-                    value = low + (high - low) * tick / (last - 1)
-                    grid[argument, point] = value if tick < last else nearest_zero
-            a, b, c = start_of(grid[0]), start_of(grid[1]), start_of(grid[2])
-            call_value(loops[index_of(node)], (start_of(grid[3]), a, b, c, GRID, NO_SCALAR))
-            low, high = np.inf, -np.inf
-            for value in grid[3]:
-                if not abs(value) < np.inf:
-                    return np.nan, np.nan
-                low, high = value if value < low else low, value if value > high else high
+            rule, first = table.rules[index_of(node)], (stack[top, 0], stack[top, 1])
+            last = stack[top + children - 1, 0], stack[top + children - 1, 1]
+            if rule == 0:
+                low, high = _sampled_range(table.loops[index_of(node)], stack[top : top + children])
+            elif children == 1:
+                low, high = call_unary_rule(rule, (first,))
+            elif children == 2:
+                low, high = call_binary_rule(rule, (first, last))
+            else:
+                middle = stack[top + 1, 0], stack[top + 1, 1]
+                low, high = call_ternary_rule(rule, (first, middle, last))
+        if not -np.inf < low <= high < np.inf:
+            return np.nan, np.nan
         stack[top, 0], stack[top, 1] = low, high
         top += 1
     return stack[0, 0], stack[0, 1]
+
+
+@kernel
+def _range_by_parts(table: Any, program: Any, boxes: Any, stack: Any) -> tuple[float, float]:
+    """Halve any box on which the range is in doubt, taking the variables in turn.
+
+    Interval arithmetic overestimates where a variable occurs twice, and less so on a small box.
+    """
+    depths, top, variables = np.zeros(len(boxes), np.int64), 0, boxes.shape[1]
+    least, most = np.inf, -np.inf
+    for _ in range(len(boxes) - 1):
+        low, high = range_of(table, program, boxes[top], stack)
+        if low == low:
+            least, most, top = min(least, low), max(most, high), top - 1
+            if top < 0:
+                return least, most
+        elif variables:
+            for each in range(variables):
+                boxes[top + 1, each, 0] = boxes[top, each, 0]
+                boxes[top + 1, each, 1] = boxes[top, each, 1]
+            cut = depths[top] % variables
+            middle = boxes[top, cut, 0] / 2 + boxes[top, cut, 1] / 2
+            boxes[top, cut, 0] = boxes[top + 1, cut, 1] = middle
+            depths[top] = depths[top + 1] = depths[top] + 1
+            top += 1
+    return np.nan, np.nan
+
+
+def bounds(
+    expression: Expression, features: Sequence[Feature], box: np.ndarray
+) -> tuple[float, float]:
+    """An interval that holds every value on `box`, which has (low, high) per feature.
+
+    It is (NaN, NaN) unless the expression is proved to be defined and bounded there.
+    """
+    expression = expand(expression)
+    used = features_of(expression)
+    primitives = tuple(dict.fromkeys(node for node in expression if isinstance(node, Primitive)))
+    boxes = np.empty((_MOST_BOXES, len(used), 2))
+    boxes[0] = box[[features.index(each) for each in used]]
+    program, stack = encode(expression, used, primitives), np.empty((len(expression), 2))
+    return _range_by_parts(interval_rules(primitives), program, boxes, stack)

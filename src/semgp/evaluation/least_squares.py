@@ -1,27 +1,36 @@
-"""Newton steps for any loss, as weighted least squares.
-
-A criterion returns a deviance D (the squared error, or twice the log loss). It also writes, per
-row, half of D's curvature (`weights`) and minus half of its slope (`pulls`).
-"""
+"""Normal equations, and the Levenberg-Marquardt loop that every fit of constants runs."""
 
 import math
-from dataclasses import replace
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numba import types
 
-from semgp.evaluation.loops import NO_SCALAR, call_value, value_loop
-from semgp.evaluation.losses import loss, squared
-from semgp.expressions.primitives import Primitive
-from semgp.jit.compile import inner, noinline, summing
-from semgp.jit.memory import pointer, start_of
-from semgp.jit.plugins import Bound, Kind, Operator
+from semgp.jit.compile import identity_of, inner, noinline, specialise, summing
+from semgp.jit.structs import DoubleRows, Doubles, Struct
 
-_ADDRESSES = dict.fromkeys(("outputs", "targets", "priors", "weights", "pulls"), types.int64)
-CRITERION = Kind("criterion", "a deviance", types.float64, **_ADDRESSES, count=types.int64)
-Criterion = Annotated[Bound, CRITERION]
-_LIKE = np.empty(0, np.float32)
+# Factors on the damping: after a full step that helped, a short one that did, and neither.
+_EASED, _STIFFENED, _REFUSED = 0.15, 2.0, 50.0
+_SHORT_STEP, _MOST_DAMPING = 0.3, 10.0
+
+
+class NormalEquations(Struct):
+    """Of a Gauss-Newton step. Each array is used from its top left corner."""
+
+    matrix: DoubleRows
+    negative_gradient: Doubles
+    undamped: int  # how many of the first parameters are linear, and so need no damping
+    inverse: DoubleRows  # of the damped matrix
+    step: Doubles
+
+
+def normal_equations(size: int) -> NormalEquations:
+    return NormalEquations(
+        matrix=np.empty((size, size)),
+        negative_gradient=np.empty(size),
+        inverse=np.empty((size, size)),
+        step=np.zeros(size),
+    )
 
 
 @summing
@@ -39,123 +48,62 @@ def multiply(out: Any, a: Any, b: Any, count: int) -> None:
 
 
 @noinline
-def invert_in_place(matrix: np.ndarray, size: int) -> None:
-    """Gauss-Jordan on the top left corner. A positive definite matrix needs no pivoting."""
+def solve(equations: Any, size: int, damping: float) -> None:
+    """Write the inverse and the step, by Gauss-Jordan. A positive matrix needs no pivoting."""
+    inverse = equations.inverse
+    for a in range(size):
+        for b in range(size):
+            inverse[a, b] = equations.matrix[a, b]
+        inverse[a, a] += inverse[a, a] * (damping if a >= equations.undamped else 0.0) + 1e-300
     for pivot in range(size):
-        row, scale = matrix[pivot], 1.0 / matrix[pivot, pivot]
+        row, scale = inverse[pivot], 1.0 / inverse[pivot, pivot]
         row[pivot] = 1.0
         for column in range(size):
             row[column] *= scale
         for other in range(size):
             if other != pivot:
-                target, factor = matrix[other], matrix[other, pivot]
+                target, factor = inverse[other], inverse[other, pivot]
                 target[pivot] = 0.0
                 for column in range(size):
                     target[column] -= factor * row[column]
+    for a in range(size):
+        step = 0.0
+        for b in range(size):
+            step += inverse[a, b] * equations.negative_gradient[b]
+        equations.step[a] = step
 
 
-@CRITERION.define
-def _squared(
-    outputs: int, targets: int, priors: int, weights: int, pulls: int, count: int, like: Any = _LIKE
-) -> float:
-    x, y = pointer(outputs, like.dtype), pointer(targets, like.dtype)
-    prior, weight = pointer(priors, like.dtype), pointer(weights, like.dtype)
-    pull = pointer(pulls, like.dtype)
-    for i in range(count):
-        weight[i] = y[i] - x[i]
-    multiply(pull, prior, weight, count)
-    deviance = dot(pull, weight, count)
-    for i in range(count):
-        weight[i] = prior[i]
-    return deviance
+def levenberg_marquardt(
+    linearise: Any, move: Any, is_settled: Any, first_damping: float, least_damping: float
+) -> Callable[..., float]:
+    """A kernel `(fit, equations, steps, deviance)` that lowers the deviance and returns it.
 
+    It is built from three kernels, which know what `fit` is:
 
-@loss
-def log_loss(log_odds: float, label: float) -> Any:
-    """The label may be a probability."""
-    size = abs(log_odds)
-    return (
-        (size + log_odds) * np.float32(0.5)
-        - label * log_odds
-        + math.log(np.float32(1) + math.exp(-size))
-    )
+    - `linearise(fit)` remembers the parameters, writes `equations` and returns their size.
+    - `move(fit, share, to_beat)` sets the parameters to the remembered ones plus that share of
+      the step, and returns the deviance there.
+    - `is_settled(fit, before, after)` says whether a change in deviance is too small to matter.
+    """
 
+    def minimise(fit: Any, equations: Any, steps: int, deviance: float) -> float:
+        size, damping, has_moved = 0, first_damping, True
+        for _ in range(steps if deviance < math.inf else 0):
+            size = linearise(fit) if has_moved else size
+            if size == equations.undamped:
+                break
+            solve(equations, size, damping)
+            found, factor = move(fit, 1.0, deviance), _EASED
+            if not found < deviance:
+                found, factor = move(fit, _SHORT_STEP, deviance), _STIFFENED
+            has_moved, is_last = found < deviance, is_settled(fit, deviance, found)
+            deviance = found if has_moved else deviance
+            damping = max(damping * (factor if has_moved else _REFUSED), least_damping)
+            if is_last or damping > _MOST_DAMPING:
+                break
+        if not has_moved:
+            move(fit, 0.0, deviance)
+        return deviance
 
-@loss
-def _probability(log_odds: float, unused: float) -> Any:
-    return np.float32(1) / (np.float32(1) + math.exp(-log_odds))
-
-
-@CRITERION.define
-def _logistic(
-    outputs: int,
-    targets: int,
-    priors: int,
-    weights: int,
-    pulls: int,
-    count: int,
-    like: Any = _LIKE,
-    loss_loop: int = 0,
-    probability_loop: int = 0,
-) -> float:
-    y, prior = pointer(targets, like.dtype), pointer(priors, like.dtype)
-    weight, pull = pointer(weights, like.dtype), pointer(pulls, like.dtype)
-    call_value(loss_loop, (pulls, outputs, targets, targets, count, NO_SCALAR))
-    deviance = 2 * dot(pull, prior, count)
-    call_value(probability_loop, (weights, outputs, targets, targets, count, NO_SCALAR))
-    for i in range(count):
-        pull[i] = prior[i] * (y[i] - weight[i])
-        weight[i] = prior[i] * (weight[i] - weight[i] * weight[i] + np.float32(1e-6))
-    return deviance
-
-
-@CRITERION.define
-def _reweighted(
-    outputs: int,
-    targets: int,
-    priors: int,
-    weights: int,
-    pulls: int,
-    count: int,
-    like: Any = _LIKE,
-    loss_loop: int = 0,
-    centre: float = 0.0,
-    unit: float = 1.0,
-) -> float:
-    """Any loss: a row's weight is the loss's slope over twice its error."""
-    x, y = pointer(outputs, like.dtype), pointer(targets, like.dtype)
-    prior, weight = pointer(priors, like.dtype), pointer(weights, like.dtype)
-    pull, floor, deviance = pointer(pulls, like.dtype), 0.0, 0.0
-    for i in range(count):
-        floor += abs(x[i] - y[i]) * (1e-3 / count)
-    # Predictions: the real ones, and two just either side of an error kept clear of zero.
-    asked, wanted, losses = np.empty((3, count)), np.empty((3, count)), np.empty((3, count))
-    for i in range(count):
-        error = np.float64(x[i]) - y[i]
-        clear = math.copysign(max(abs(error), floor + 1e-15), error)
-        weight[i], pull[i] = 1 / (0.04 * clear * clear) if abs(clear) > 1e-15 else 1e30, -error
-        for row, moved in enumerate((error, 0.99 * clear, 1.01 * clear)):
-            wanted[row, i] = centre + unit * y[i]
-            asked[row, i] = wanted[row, i] + unit * moved
-    operands = start_of(losses), start_of(asked), start_of(wanted), start_of(wanted)
-    call_value(loss_loop, operands + (3 * count, NO_SCALAR))
-    for i in range(count):
-        deviance += prior[i] * losses[0, i]
-        weight[i] *= prior[i] * max(losses[2, i] - losses[1, i], 0.0)
-        pull[i] *= weight[i]
-    return deviance
-
-
-def criterion_for(
-    chosen: Primitive, element: type, centre: float = 0.0, unit: float = 1.0
-) -> Operator:
-    """A loss other than `squared` and `log_loss` sees centre + unit * value."""
-    options: dict[str, Any] = {"like": np.empty(0, element)}
-    if chosen is squared:
-        return replace(_squared, options=options)
-    if chosen is log_loss:
-        options["loss_loop"] = value_loop(log_loss, element)
-        options["probability_loop"] = value_loop(_probability, element)
-        return replace(_logistic, options=options)
-    options |= {"loss_loop": value_loop(chosen, np.float64), "centre": centre, "unit": unit}
-    return replace(_reweighted, options=options)
+    parts = (identity_of(each.py_func) for each in (linearise, move, is_settled))
+    return specialise(minimise, *parts, first_damping, least_damping)

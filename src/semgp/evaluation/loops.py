@@ -29,6 +29,9 @@ _VALUE = types.void(*[types.int64] * 6)
 _ADJOINT = types.void(*[types.int64] * 8)
 _FILL = types.void(*[types.int64] * 3)
 call_value, call_adjoint, call_fill = caller(_VALUE), caller(_ADJOINT), caller(_FILL)
+_INTERVAL = types.UniTuple(types.float64, 2)
+_RULES = [_INTERVAL(*[_INTERVAL] * arity) for arity in (1, 2, 3)]
+call_unary_rule, call_binary_rule, call_ternary_rule = map(caller, _RULES)
 
 _COMPILED: list[Inner] = []  # an address is valid only while its kernel lives
 
@@ -153,3 +156,12 @@ def fill_loop(element: type) -> int:
             out[i] = value
 
     return _address(specialise(loop, element.__name__), _FILL, "constant")
+
+
+@cache
+def interval_rule(primitive: Primitive) -> int:
+    """The address of the primitive's interval rule, or 0 if it has none."""
+    if primitive.interval is None:
+        return 0
+    rule = _scalar(primitive, primitive.interval, vectorised=False)
+    return _address(rule, _RULES[primitive.arity - 1], primitive.name)

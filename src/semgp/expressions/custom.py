@@ -16,16 +16,20 @@ _SYNONYMS |= {"absolute": "abs", "minimum": "min", "maximum": "max"}
 
 
 def primitive(
-    function: Callable[..., Any] | None = None, *, derivative: Callable[..., Any] | None = None
+    function: Callable[..., Any] | None = None,
+    *,
+    derivative: Callable[..., Any] | None = None,
+    interval: Callable[..., Any] | None = None,
 ) -> Any:
     """Make a function of one to three numbers usable in `functions=` and in formulas.
 
     If it is plain arithmetic over `math` or NumPy functions, with no branches, it is also
     written out in saved models and exports. `derivative(arguments..., result)` returns a tuple
-    of partial derivatives; without it, finite differences are used.
+    of partial derivatives; without it, finite differences are used. `interval` takes a pair
+    (low, high) for each argument and returns the result's.
     """
     if function is None:
-        return lambda later: primitive(later, derivative=derivative)
+        return lambda later: primitive(later, derivative=derivative, interval=interval)
     name, arity = function.__name__, function.__code__.co_argcount
     if name in BUILT_IN or not name.isidentifier():
         raise OperatorError(f"primitive {name!r} needs a name of its own")
@@ -39,7 +43,8 @@ def primitive(
     except Exception as error:
         raise OperatorError(f"primitive {name!r} must return a number: {error}") from error
     function.__qualname__ += ".value"  # where pickle finds it, once we take its name
-    CUSTOM[name] = Primitive(name, arity, function, derivative, expansion=_trace(function, arity))
+    expansion = _trace(function, arity)
+    CUSTOM[name] = Primitive(name, arity, function, derivative, interval, expansion=expansion)
     return CUSTOM[name]
 
 

@@ -1,4 +1,4 @@
-"""One record per primitive: its value, its derivative and its printed forms.
+"""One record per primitive: its value, derivative, interval rule and printed forms.
 
 Values are plain Python over `math`; `semgp.evaluation.loops` compiles them into vector loops.
 A primitive's domain is wherever its value is finite.
@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from semgp.errors import SemgpError, unknown
+from semgp.expressions import interval_rules as rules
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +22,8 @@ class Primitive:
     value: Callable[..., Any] | None = None
     # (arguments..., result) -> one partial derivative per argument. None: finite differences.
     derivative: Callable[..., Any] | None = None
+    # One (low, high) per argument -> the result's. None: estimated by sampling the value.
+    interval: Callable[..., Any] | None = None
     # Format name -> template over {0} and {1}, enclosed so that it can stand anywhere. Without
     # one, a primitive prints as its operator or as `name(arguments)`. "sql" serves each dialect
     # that has no form of its own, and must give NULL outside the domain rather than abort.
@@ -66,9 +69,14 @@ def get_primitives(names: Iterable[str | Primitive]) -> tuple[Primitive, ...]:
 
 
 def _define(
-    name: str, value: Callable[..., Any], derivative: Callable[..., Any], **forms: str
+    name: str,
+    value: Callable[..., Any],
+    derivative: Callable[..., Any],
+    interval: Callable[..., Any],
+    **forms: str,
 ) -> Primitive:
-    BUILT_IN[name] = Primitive(name, value.__code__.co_argcount, value, derivative, forms)
+    arity = value.__code__.co_argcount
+    BUILT_IN[name] = Primitive(name, arity, value, derivative, interval, forms)
     return BUILT_IN[name]
 
 
@@ -90,13 +98,26 @@ def _arc(name: str) -> dict[str, str]:
     }
 
 
-ADD = _define("add", lambda a, b: a + b, lambda a, b, r: (1.0, 1.0), sympy="{0} + {1}")
-SUB = _define("sub", lambda a, b: a - b, lambda a, b, r: (1.0, -1.0), sympy="{0} - {1}")
-MUL = _define("mul", lambda a, b: a * b, lambda a, b, r: (b, a), sympy="{0} * {1}")
+ADD = _define(
+    "add",
+    lambda a, b: a + b,
+    lambda a, b, r: (1.0, 1.0),
+    lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    sympy="{0} + {1}",
+)
+SUB = _define(
+    "sub",
+    lambda a, b: a - b,
+    lambda a, b, r: (1.0, -1.0),
+    lambda a, b: (a[0] - b[1], a[1] - b[0]),
+    sympy="{0} - {1}",
+)
+MUL = _define("mul", lambda a, b: a * b, lambda a, b, r: (b, a), rules.product, sympy="{0} * {1}")
 DIV = _define(
     "div",
     lambda a, b: a / b,
     lambda a, b, r: (1.0 / b, -r / b),
+    rules.quotient,
     python="({0} / {1} if {1} else {0} * math.copysign(math.inf, {1}))",
     postgresql="({0} / nullif({1}, 0))",
     sympy="{0} / {1}",
@@ -105,6 +126,7 @@ POW = _define(
     "pow",
     lambda a, b: math.pow(a, b),
     lambda a, b, r: (b * r / a if a != 0 else 0.0, r * math.log(abs(a)) if a != 0 else 0.0),
+    rules.power,
     python="_power({0}, {1})",
     c="(isnan({0}) || isnan({1}) ? NAN : pow({0}, {1}))",
     sqlite="power({0}, {1})",
@@ -114,11 +136,12 @@ POW = _define(
     spreadsheet="IF(AND({0}<0,{1}<>INT({1})),NA(),IF({1}=0,1,POWER({0},{1})))",
     sympy="{0} ** {1}",
 )
-NEG = _define("neg", lambda a: -a, lambda a, r: (-1.0,), sympy="-{0}")
+NEG = _define("neg", lambda a: -a, lambda a, r: (-1.0,), lambda a: (-a[1], -a[0]), sympy="-{0}")
 SQUARE = _define(
     "square",
     lambda a: a * a,
     lambda a, r: (2.0 * a,),
+    rules.square,
     python="({0} * {0})",
     c="({0} * {0})",
     sql="power({0}, 2)",
@@ -129,6 +152,7 @@ SQRT = _define(
     "sqrt",
     lambda a: math.sqrt(a),
     lambda a, r: (0.5 / r if r > 0 else 0.0,),
+    rules.rising(math.sqrt),
     python="(math.sqrt({0}) if {0} >= 0 else math.nan)",
     sql="CASE WHEN {0} >= 0 THEN sqrt({0}) END",
     sqlite="sqrt({0})",
@@ -139,6 +163,7 @@ ABS = _define(
     "abs",
     lambda a: abs(a),
     lambda a, r: (1.0 if a >= 0 else -1.0,),
+    rules.magnitude,
     c="fabs({0})",
     sympy="Abs({0})",
     latex=r"\left|{0}\right|",
@@ -148,35 +173,70 @@ EXP = _define(
     "exp",
     lambda a: math.exp(a),
     lambda a, r: (r,),
+    rules.rising(math.exp),
     python="(math.inf if {0} > 709.782712893384 else math.exp({0}))",
 )
 LOG = _define(
     "log",
     lambda a: math.log(a),
     lambda a, r: (1.0 / a,),
+    rules.rising(math.log),
     python="(math.log({0}) if {0} > 0 else -math.inf if {0} == 0 else math.nan)",
     sql="CASE WHEN {0} > 0 THEN ln({0}) END",
     sqlite="ln({0})",
     spreadsheet="LN({0})",
 )
-SIN = _define("sin", lambda a: math.sin(a), lambda a, r: (math.cos(a),), **_periodic("sin"))
-COS = _define("cos", lambda a: math.cos(a), lambda a, r: (-math.sin(a),), **_periodic("cos"))
-TAN = _define("tan", lambda a: math.tan(a), lambda a, r: (1.0 + r * r,), **_periodic("tan"))
-TANH = _define("tanh", lambda a: math.tanh(a), lambda a, r: (1.0 - r * r,), python="math.tanh({0})")
+SIN = _define(
+    "sin",
+    lambda a: math.sin(a),
+    lambda a, r: (math.cos(a),),
+    rules.wave(math.sin, peak=math.pi / 2),
+    **_periodic("sin"),
+)
+COS = _define(
+    "cos",
+    lambda a: math.cos(a),
+    lambda a, r: (-math.sin(a),),
+    rules.wave(math.cos, peak=0.0),
+    **_periodic("cos"),
+)
+TAN = _define(
+    "tan", lambda a: math.tan(a), lambda a, r: (1.0 + r * r,), rules.tangent, **_periodic("tan")
+)
+TANH = _define(
+    "tanh",
+    lambda a: math.tanh(a),
+    lambda a, r: (1.0 - r * r,),
+    rules.rising(math.tanh),
+    python="math.tanh({0})",
+)
 ASIN = _define(
-    "asin", lambda a: math.asin(a), lambda a, r: (1.0 / math.sqrt(1.0 - a * a),), **_arc("asin")
+    "asin",
+    lambda a: math.asin(a),
+    lambda a, r: (1.0 / math.sqrt(1.0 - a * a),),
+    rules.rising(math.asin),
+    **_arc("asin"),
 )
 ACOS = _define(
-    "acos", lambda a: math.acos(a), lambda a, r: (-1.0 / math.sqrt(1.0 - a * a),), **_arc("acos")
+    "acos",
+    lambda a: math.acos(a),
+    lambda a, r: (-1.0 / math.sqrt(1.0 - a * a),),
+    rules.falling(math.acos),
+    **_arc("acos"),
 )
 ATAN = _define(
-    "atan", lambda a: math.atan(a), lambda a, r: (1.0 / (1.0 + a * a),), python="math.atan({0})"
+    "atan",
+    lambda a: math.atan(a),
+    lambda a, r: (1.0 / (1.0 + a * a),),
+    rules.rising(math.atan),
+    python="math.atan({0})",
 )
 # An undefined argument makes min and max undefined, whichever side it is on.
 MIN = _define(
     "min",
     lambda a, b: a if (a < b) | (a != a) else b,
     lambda a, b, r: (1.0 if a < b else 0.0, 0.0 if a < b else 1.0),
+    lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
     c="({0} < {1} || isnan({0}) ? {0} : {1})",
     python="({0} if {0} < {1} or math.isnan({0}) else {1})",
     sql="CASE WHEN {0} <> 'NaN' AND {1} <> 'NaN' THEN least({0}, {1}) END",
@@ -187,6 +247,7 @@ MAX = _define(
     "max",
     lambda a, b: a if (a > b) | (a != a) else b,
     lambda a, b, r: (1.0 if a > b else 0.0, 0.0 if a > b else 1.0),
+    lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
     c="({0} > {1} || isnan({0}) ? {0} : {1})",
     python="({0} if {0} > {1} or math.isnan({0}) else {1})",
     sql="CASE WHEN {0} <> 'NaN' AND {1} <> 'NaN' THEN greatest({0}, {1}) END",
@@ -199,6 +260,7 @@ PDIV = _define(  # 2019: the numerator when the denominator is zero
     "pdiv",
     lambda a, b: a if b == 0 else a / b,
     lambda a, b, r: (1.0 if b == 0 else 1.0 / b, 0.0 if b == 0 else -r / b),
+    rules.quotient,
     meaning="pdiv(a, b) is a / b, or a where b is 0.",
     python="({0} if {1} == 0 else {0} / {1})",
     c="({1} == 0 ? {0} : {0} / {1})",
@@ -210,6 +272,7 @@ PDIV1 = _define(  # 2013: one when the denominator is zero
     "pdiv1",
     lambda a, b: 1.0 if b == 0 else a / b,
     lambda a, b, r: (0.0 if b == 0 else 1.0 / b, 0.0 if b == 0 else -r / b),
+    rules.quotient,
     meaning="pdiv1(a, b) is a / b, or 1 where b is 0.",
     python="(1.0 if {1} == 0 else {0} / {1})",
     c="({1} == 0 ? 1.0 : {0} / {1})",
@@ -221,6 +284,7 @@ PLOG = _define(  # 2013: the log of the absolute value, and zero at zero
     "plog",
     lambda a: 0.0 if a == 0 else math.log(abs(a)),
     lambda a, r: (0.0 if a == 0 else 1.0 / a,),
+    rules.log_of_magnitude,
     meaning="plog(a) is log(abs(a)), or 0 where a is 0.",
     python="(0.0 if {0} == 0 else math.log(abs({0})))",
     c="({0} == 0 ? 0.0 : log(fabs({0})))",

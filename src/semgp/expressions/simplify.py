@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection, Iterable
 
 from semgp.expressions.algebra import Algebra, Atom, Call, Product, Sum
-from semgp.expressions.clean_numbers import as_clean
 from semgp.expressions.expression import Expression, Feature
 from semgp.expressions.primitives import ADD, DIV, MUL, NEG, POW, SQRT, SQUARE, SUB, Primitive
+from semgp.expressions.simple_numbers import as_simple
 
 
 def simplify(
@@ -84,14 +84,14 @@ class _Writer:
     def _term(self, product: Product, coefficient: float) -> Expression:
         above: list[Expression] = []
         below: list[Expression] = []
-        clean = as_clean(coefficient) if self._may_use(DIV) else None
+        simple = as_simple(coefficient) if self._may_use(DIV) else None
         size = abs(coefficient)
-        if clean:
-            size = float(clean.numerator)
-            below += [(float(clean.denominator),)] * (clean.denominator > 1)
-            if clean.pi_power:
-                pi = self._power((math.pi,), abs(clean.pi_power))
-                (above if clean.pi_power > 0 else below).append(pi)
+        if simple:
+            size = float(simple.numerator)
+            below += [(float(simple.denominator),)] * (simple.denominator > 1)
+            if simple.pi_power:
+                pi = self._power((math.pi,), abs(simple.pi_power))
+                (above if simple.pi_power > 0 else below).append(pi)
         roots: dict[bool, list[Expression]] = {True: [], False: []}
         for atom, exponent in product:
             if abs(exponent) == 0.5 and self._may_use(SQRT):

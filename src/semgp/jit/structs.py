@@ -29,6 +29,7 @@ Ints = Annotated[np.ndarray, types.int64[::1]]
 IntRows = Annotated[np.ndarray, types.int64[:, ::1]]
 Doubles = Annotated[np.ndarray, types.float64[::1]]
 DoubleRows = Annotated[np.ndarray, types.float64[:, ::1]]
+DoubleTiles = Annotated[np.ndarray, types.float64[:, :, ::1]]
 SingleRows = Annotated[np.ndarray, types.float32[:, ::1]]
 
 _WORD = ir.IntType(64)

@@ -1,1 +1,1 @@
-"""Named searches, composed from operators."""
+"""The papers' methods and our presets, composed from operators, and how they fit a table."""

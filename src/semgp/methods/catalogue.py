@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from semgp.auto.method import Auto
 from semgp.engine.method import SETTINGS, Method
 from semgp.errors import SemgpError, unknown
 from semgp.jit.plugins import Operator
-from semgp.methods.auto.settings import Auto
 from semgp.methods.papers import PAPER_METHODS
 from semgp.methods.recipes import RECIPES
 from semgp.operators import (

@@ -1,18 +1,20 @@
 """From the formulas that a search found to a scored front."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from semgp.evaluation.batch import evaluate_columns
-from semgp.expressions.expression import Expression, Feature
+from semgp.data.dataset import Dataset
+from semgp.expressions.expression import Expression
 from semgp.expressions.primitives import ADD, DIV, MUL, SUB, TANH
+from semgp.fitting.driver import Found
 from semgp.jit.threads import in_threads
 from semgp.model.calibrating import calibrate, output_at
 from semgp.model.metrics import Ranking, regression_scores
-from semgp.model.model import Candidate, Front, Task
+from semgp.model.model import Candidate, Front
 
 # Thresholds kept for the chosen formula and for the others; they are most of a model's file.
 _CHOSEN_POINTS, _OTHER_POINTS = 200, 20
@@ -21,39 +23,23 @@ _MOST_VOTERS = 15
 _LAZY_BYTES = 1 << 21
 
 
-@dataclass(frozen=True)
-class Training:
-    X: np.ndarray
-    features: Sequence[Feature]
-    y: np.ndarray  # in classification, 1 for the positive class and 0 for the rest
-    weights: np.ndarray | None
-    task: Task
-    threads: int = 1
-
-    @property
-    def is_scored_lazily(self) -> bool:
-        return self.X.nbytes <= _LAZY_BYTES
+def is_scored_lazily(data: Dataset) -> bool:
+    return data.X.nbytes <= _LAZY_BYTES
 
 
-def build_front(
-    expressions: Sequence[Expression],
-    chosen: int,
-    trade_off: Literal["size", "rates"],
-    training: Training,
-    positive: int = 0,
-    vote: bool = False,
-) -> Front:
-    if training.is_scored_lazily:  # the user may change their own arrays after the fit
-        weights = None if training.weights is None else training.weights.copy()
-        training = replace(training, X=training.X.copy(), y=training.y.copy(), weights=weights)
-    is_regression = training.task == "regression"
-    prevalence = 0.5 if is_regression else float(np.average(training.y, weights=training.weights))
+def regression_front(found: Found, data: Dataset, threads: int) -> Front:
+    def score(data: Dataset, row: int) -> Candidate:
+        output = data.evaluate([found.front[row]])[0]
+        return Candidate(found.front[row], regression_scores(output, data.y, data.weights))
 
-    def score(expression: Expression, points: int, has_scale: bool) -> Candidate:
-        output = evaluate_columns([expression], training.features, training.X)[0]
-        if is_regression:
-            return Candidate(expression, regression_scores(output, training.y, training.weights))
-        ranking = Ranking(output, training.y == 1, training.weights)
+    return Front(_scored(len(found.front), score, data, threads), found.chosen)
+
+
+def class_front(found: Found, data: Dataset, threads: int, positive: int, vote: bool) -> Front:
+    prevalence, by_size = data.mean, found.trade_off == "size"
+
+    def candidate(data: Dataset, expression: Expression, points: int, has_scale: bool) -> Candidate:
+        ranking = Ranking(data.evaluate([expression])[0], data.y == 1, data.weights)
         calibration = calibrate(ranking, prevalence, bounded=not has_scale)
         # Calling a row positive once it is likelier than the average row to be so gives the
         # best mean of sensitivity and specificity, however rare the class.
@@ -61,21 +47,26 @@ def build_front(
         curve = (ranking.point(threshold), *(ranking.curve(points) if points else ()))
         return Candidate(expression, ranking.scores(threshold), threshold, calibration, curve)
 
-    by_size = trade_off == "size"
-    others = _OTHER_POINTS if by_size else 0  # on a front of rates, each formula is a point
-    candidates: Sequence[Candidate] = _Lazy(
-        len(expressions),
-        lambda row: score(expressions[row], _CHOSEN_POINTS if row == chosen else others, by_size),
-    )
-    if not training.is_scored_lazily:
-        rows, score_row, threads = range(len(expressions)), candidates.__getitem__, training.threads
-        in_threads(lambda thread: list(map(score_row, rows[thread::threads])), threads)
+    def score(data: Dataset, row: int) -> Candidate:
+        others = _OTHER_POINTS if by_size else 0  # on a front of rates, each formula is a point
+        points = _CHOSEN_POINTS if row == found.chosen else others
+        return candidate(data, found.front[row], points, by_size)
+
+    candidates, chosen = _scored(len(found.front), score, data, threads), found.chosen
     if vote:
-        ballot = score(_vote(candidates, chosen), _CHOSEN_POINTS, has_scale=True)
+        ballot = candidate(data, _vote(candidates, chosen), _CHOSEN_POINTS, has_scale=True)
         candidates, chosen = (*candidates, replace(ballot, is_vote=True)), len(candidates)
-    elif not training.is_scored_lazily:
-        candidates = tuple(candidates)
-    return Front(candidates, chosen, trade_off, positive, prevalence)
+    return Front(candidates, chosen, found.trade_off, positive, prevalence)
+
+
+def _scored(
+    count: int, score: Callable[[Dataset, int], Candidate], data: Dataset, threads: int
+) -> Sequence[Candidate]:
+    if is_scored_lazily(data):  # on a copy, since the user may change their arrays after the fit
+        return _Lazy(count, partial(score, data.take(np.arange(data.rows))))
+    candidates = _Lazy(count, partial(score, data))
+    in_threads(lambda thread: [candidates[row] for row in range(thread, count, threads)], threads)
+    return tuple(candidates)
 
 
 def _vote(candidates: Sequence[Candidate], chosen: int) -> Expression:

@@ -9,7 +9,7 @@ import numpy as np
 
 from semgp.errors import SemgpError
 from semgp.evaluation.loops import value_loop
-from semgp.evaluation.losses import get_loss, squared
+from semgp.evaluation.losses import get_loss, losses_of, squared
 from semgp.evaluation.machine import vector_length
 from semgp.evaluation.population import Workspace
 from semgp.evaluation.tiles import tile_table
@@ -102,6 +102,10 @@ class RegressionProblem(TableProblem):
         loop = value_loop(self.loss, self.element)
         return self._with(score_errors, loss_loop=loop, fits=fits)
 
+    def losses(self, outputs: np.ndarray, even_at: float) -> np.ndarray:
+        """The loss of each row of `outputs`, taken as they are."""
+        return losses_of(self.loss, outputs, self.y) @ self.weights
+
 
 class ClassificationProblem(TableProblem):
     """`y` is true for the rare class, which an output of 0 or more predicts.
@@ -136,3 +140,13 @@ class ClassificationProblem(TableProblem):
     def operators(self) -> tuple[Operator, Operator]:
         rare, common = float(self.weights @ self.y), float(self.weights @ (1 - self.y))
         return self._with(score_rates, rare=rare, common=common, strict=self.strict)
+
+    def rates(self, predicted: np.ndarray) -> np.ndarray:
+        """(sensitivity, specificity) for each row of `predicted`, which is true for the class."""
+        rare = self.weights * self.y
+        common = self.weights - rare
+        return np.c_[predicted @ rare / rare.sum(), ~predicted @ common / common.sum()]
+
+    def losses(self, outputs: np.ndarray, even_at: float) -> np.ndarray:
+        """The loss of each row of `outputs`, if the class is predicted from `even_at` up."""
+        return 1 - self.rates(outputs >= even_at).mean(axis=1)

@@ -18,6 +18,9 @@ from semgp.jit.plugins import Operator
 from semgp.problems.base import Problem
 from semgp.studies.study import Study
 
+# The oldest version whose engine gives today's runs from the same definition and seed.
+_SAME_RUNS_SINCE = "0.1.0"
+
 
 def describe(study: Study) -> dict[str, Any]:
     """All that decides the results. A resumed study must match it."""
@@ -35,7 +38,7 @@ def describe(study: Study) -> dict[str, Any]:
         "runs": int(study.runs),
         "seed": int(study.seed),
         "included_code": digest(study.code) if study.code else None,
-        "semgp": semgp.__version__,
+        "semgp": _SAME_RUNS_SINCE,
     }
 
 

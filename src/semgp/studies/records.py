@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from semgp.errors import SemgpError
-from semgp.methods.result import Result
-from semgp.methods.running import run
+from semgp.fitting.running import Result, run
 from semgp.studies.study import Study, Task
 
 Record = dict[str, Any]

@@ -1,0 +1,1 @@
+"""The default search: evolved sums of terms, and beside them the recovery of exact laws."""

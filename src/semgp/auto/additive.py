@@ -1,0 +1,116 @@
+"""The additive search, which suits measured data: a sum of curved terms on scaled columns."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from semgp.auto import tuning
+from semgp.auto.grammars import ADDITIVE, with_functions
+from semgp.auto.sums.problem import SumProblem, sum_of, sums_method
+from semgp.data.dataset import Dataset
+from semgp.engine.search import Search
+from semgp.expressions.expression import Expression
+from semgp.expressions.primitives import ADD, Primitive
+from semgp.expressions.simplify import split_terms
+from semgp.objectives.score import Score
+from semgp.selection.choosing import ModelSelection
+from semgp.settings import Settings
+from semgp.structures.scaling import Scaled
+
+
+class AdditiveSearch:
+    """`search` runs on the target itself, and `new_search` makes others like it."""
+
+    def __init__(self, selection: ModelSelection, settings: Settings, max_size: int) -> None:
+        self._selection, self._settings, self._max_size = selection, settings, max_size
+        whole, objective = selection.data, settings.objective
+        self._regime = settings.method.regime(objective)
+        strata = objective.strata(whole.y)
+        sample = whole.sample(tuning.SEARCH_ROWS, settings.seed, strata, reweigh=False)
+        self.structure = Scaled(sample, *objective.standard_scale(selection.final.data))
+        self.data = self.structure.data
+        # A sample that favours a rare class has a higher intercept, and nothing else changes.
+        shift = objective.link(whole.mean) - objective.link(sample.mean)
+        self._offset = 0.0 if strata is None else float(shift)
+        self._box = np.ascontiguousarray(self.structure.scale_columns(whole.widened_ranges.T).T)
+        self._variables = _promising_columns(self.data.X, self.data.y)
+        starts = [
+            sum_of(*split_terms(self.structure.inner((*each, -self._offset, ADD))))
+            for each in settings.starting_formulas
+        ]
+        self._given = [node for each in starts for node in each if isinstance(node, Primitive)]
+        self.search = self.new_search(self.data, settings.seed, starts=starts)
+
+    def new_search(
+        self,
+        data: Dataset,
+        seed: int,
+        *,
+        starts: Sequence[Expression] = (),
+        population_size: int | None = None,
+        discount: float = 1.0,
+        floor: float = 0.0,
+    ) -> Search:
+        """On `self.data` with another target or weights. `discount` scales the penalties."""
+        settings, regime, functions = self._settings, self._regime, self._selection.functions
+        method, objective = settings.method, settings.objective
+        node_penalty = max(regime.node_penalty, regime.least_gain_per_node * data.rows / 2)
+        score = Score(
+            likelihood_scale=objective.likelihood_scale(data.rows),
+            floor=floor,
+            node_penalty=discount * node_penalty,
+        )
+        problem = SumProblem(
+            data,
+            functions,
+            with_functions(method.grammar or ADDITIVE, functions),
+            objective.criterion(np.float32, self.structure.centre, self.structure.unit),
+            score,
+            newton_steps=1 if objective.is_quadratic else tuning.NEWTON_STEPS,
+            ridge=discount * regime.ridge,
+            also=self._given,
+            variables=self._variables,
+            max_terms=min(tuning.MOST_TERMS, max(1, data.rows // tuning.ROWS_PER_TERM)),
+            box=self._box,
+            reach=method.reach,
+            support=regime.support,
+        )
+        classes = tuning.SIZE_CLASSES if method.size_classes else 0.5
+        breeding = sums_method(
+            population_size or method.population_size,
+            max(5, self._max_size),
+            np.zeros(1, np.int64),
+            size_class=max(1, int(self._max_size / classes)),
+            candidates=method.candidates,
+            steps=method.tuning_steps,
+        )
+        accepts = self._accepts if settings.constraints else None
+        return Search(breeding, problem, seed, settings.threads, starts, accepts)
+
+    def _accepts(self, inner: Expression) -> bool:
+        return self._settings.accepts(self.formula(inner), self._selection.data)
+
+    def formula(self, inner: Expression) -> Expression:
+        """In the user's units."""
+        return self._selection.simplify((*self.structure.outer(inner), self._offset, ADD))
+
+    def front(self, search: Search) -> Iterator[tuple[Expression, float]]:
+        """Each non-dominated sum, the best first, with its leave-one-out deviance per row."""
+        members, slots = search.population, search.front()
+        for slot in slots[members.loss[slots].argsort(kind="stable")]:
+            yield self.formula(search.expression(search.program(slot))), members.objectives[slot, 0]
+
+
+def _promising_columns(X: np.ndarray, y: np.ndarray) -> list[int]:
+    """Every column, and in a wide table those that move with the target several times over."""
+    count = X.shape[1]
+    if count <= tuning.WIDE_TABLE:
+        return list(range(count))
+    centred = X - X.mean(axis=0)
+    strength = np.zeros(count)
+    for columns in (centred, np.abs(centred) - np.abs(centred).mean(axis=0)):
+        for target in (y - y.mean(), np.abs(y - y.mean())):
+            overlap = np.abs(np.einsum("rc,r", columns, target)) / (target.std() + 1e-30)
+            strength = np.maximum(strength, overlap / (columns.std(axis=0) + 1e-30))
+    favoured = (-strength).argsort(kind="stable")[: tuning.FAVOURED_COLUMNS].tolist()
+    return [*range(count), *favoured * (count // 8)]

@@ -1,0 +1,37 @@
+"""The guards that keep wild terms out of a sum."""
+
+from typing import Any
+
+import numpy as np
+
+from semgp.auto.sums.state import SPARE, row_of, standardise
+from semgp.auto.tuning import LARGEST_EXPONENT
+from semgp.evaluation.intervals import range_of
+from semgp.expressions.nodes import is_constant, value_of
+from semgp.jit.compile import noinline
+
+
+@noinline
+def passes_guards(total: Any, program: np.ndarray) -> bool:
+    """Whether a term is defined all over the box, and stays near what it gives on the rows."""
+    guards = total.guards
+    if guards.reach == 0:
+        return True
+    for place in range(1, len(program)):
+        # A huge power magnifies float32's rounding, and no one could read it.
+        if program[place] == guards.power and is_constant(program[place - 1]):
+            if abs(value_of(program[place - 1])) > LARGEST_EXPONENT:
+                return False
+    low, high = range_of(guards.rules, program, guards.box, total.intervals)
+    if low != low:
+        return False
+    centred = row_of(total.vectors, SPARE)
+    spread = standardise(total, program, centred)[1]
+    least = most = fourth_powers = 0.0
+    for i in range(total.rows):
+        value = centred[i] / spread
+        least, most = value if value < least else least, value if value > most else most
+        fourth_powers += value * value * value * value
+    # A term that varies on a handful of rows fits their noise, and is wild just beyond them.
+    is_supported = len(program) == 1 or total.rows * total.rows >= guards.support * fourth_powers
+    return is_supported and high - low <= guards.reach * spread * (most - least)

@@ -1,1 +1,0 @@
-"""The default search: evolved sums of terms, and a hunt for exact laws beside it."""

@@ -1,0 +1,1 @@
+"""Likelihoods, the score that sets a fit against its size, and the fitting of constants."""

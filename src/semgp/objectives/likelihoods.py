@@ -1,0 +1,239 @@
+"""Objectives: what it means for a formula to fit, one class for each kind of noise."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from semgp.data.dataset import Dataset, spread_of
+from semgp.errors import unknown
+from semgp.evaluation import losses
+from semgp.expressions.expression import Expression
+from semgp.expressions.primitives import Primitive
+from semgp.jit.plugins import Operator
+from semgp.objectives.constants import Fitter
+from semgp.objectives.criteria import (
+    log_loss,
+    logistic_criterion,
+    reweighted_criterion,
+    squared_criterion,
+)
+from semgp.problems.table import ClassificationProblem, RegressionProblem, TableProblem
+
+_CELLS_AT_ONCE = 1_000_000
+_ROBUST_FIT_ROWS, _ROBUST_FIT_STEPS = 4096, 8
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A likelihood whose deviance is the weighted sum of `loss(output, target)` over the rows.
+
+    This class serves any loss. A subclass says what else is known about it, and everything above
+    this package goes by those answers alone.
+    """
+
+    loss: Primitive
+    # The loss sees outputs and targets as (value - centre) / unit.
+    centre: float = 0.0
+    unit: float = 1.0
+
+    # Whether the size of the noise is estimated from the residuals. Only then can a fit be exact.
+    has_free_scale: ClassVar[bool] = True
+    # Whether one Newton step finds the best weights of a sum.
+    is_quadratic: ClassVar[bool] = False
+    # Whether the best constant is the one that predicts the target's mean.
+    fits_the_mean: ClassVar[bool] = False
+    # Scaling an output and its target by s scales the loss by s to this power.
+    degree: ClassVar[float] = 0.0
+    # What a front trades: error against "size", or the two "rates" of a classifier.
+    trade_off: ClassVar[Literal["size", "rates"]] = "size"
+
+    def adapted_to(self, data: Dataset) -> Self:
+        """A copy with whatever depends on the table, such as a threshold, set from `data`."""
+        return self
+
+    def standard_scale(self, data: Dataset) -> tuple[float, float]:
+        """The (centre, unit) in which outputs are of about size 1."""
+        return data.mean, float(spread_of(data.y)) or 1.0
+
+    def criterion(self, element: type, centre: float, unit: float) -> Operator:
+        """The compiled deviance, for outputs and targets given as (value - centre) / unit."""
+        shift, stretch = (centre - self.centre) / self.unit, unit / self.unit
+        return reweighted_criterion(self.loss, element, shift, stretch)
+
+    def likelihood_scale(self, rows: int) -> float:
+        """Nats per unit of log deviance: midway between normal and Laplace noise by default."""
+        return 0.75 * rows if self.has_free_scale else 0.0
+
+    def link(self, mean: Any) -> Any:
+        """The output that predicts this mean of the target."""
+        return mean
+
+    def mean(self, outputs: np.ndarray) -> np.ndarray:
+        """The inverse of `link`."""
+        return outputs
+
+    def strata(self, y: np.ndarray) -> np.ndarray | None:
+        """Classes of rows, numbered from 0, that must each be well represented in a sample."""
+        return None
+
+    def divergence(self, outputs: np.ndarray, means: np.ndarray, data: Dataset) -> float:
+        """The nats that `outputs` would lose, up to a constant, if `means` were the truth."""
+        weights = data.unit_weights
+        noise = weights @ (data.y - means) ** 2 / data.rows
+        return float(weights @ (outputs - means) ** 2 / (2 * noise))
+
+    def fitter(self, data: Dataset) -> Fitter:
+        unit = self.standard_scale(data)[1]
+        return Fitter(data, self.criterion(np.float64, 0.0, unit), unit)
+
+    def for_trees(self) -> Objective:
+        """What the methods that evolve whole trees minimise in its place."""
+        return self
+
+    def problem(self, data: Dataset) -> TableProblem:
+        """The engine's problem for those methods, on the target as the loss sees it."""
+        y, options = (data.y - self.centre) / self.unit, {"loss": self.loss, "scaled": True}
+        # float32 is twice as fast, but is safe only on a target of about size 1.
+        options["dtype"] = np.float64 if (self.centre, self.unit) == (0, 1) else np.float32
+        return RegressionProblem(data.X, y, columns=data.features, weights=data.weights, **options)  # type: ignore[arg-type]
+
+    def front_points(
+        self, expressions: Sequence[Expression], data: Dataset, threads: int
+    ) -> np.ndarray | None:
+        """Two errors per formula, for a front that does not trade deviance against size."""
+        return None
+
+
+@dataclass(frozen=True)
+class _Standardised(Objective):
+    """A loss of the error alone, which is then best measured in the target's deviation."""
+
+    def adapted_to(self, data: Dataset) -> Self:
+        centre, unit = self.standard_scale(data)
+        return replace(self, centre=centre, unit=unit)
+
+
+@dataclass(frozen=True)
+class Normal(_Standardised):
+    """Least squares."""
+
+    loss: Primitive = losses.squared
+    is_quadratic, fits_the_mean, degree = True, True, 2.0
+
+    def criterion(self, element: type, centre: float, unit: float) -> Operator:
+        return squared_criterion(element)
+
+    def likelihood_scale(self, rows: int) -> float:
+        return rows / 2
+
+
+@dataclass(frozen=True)
+class Laplace(_Standardised):
+    """Least absolute errors."""
+
+    loss: Primitive = losses.absolute
+    degree = 1.0
+
+
+@dataclass(frozen=True)
+class Huber(Objective):
+    """Squared up to `threshold` and linear beyond: by default, a robust line's median error."""
+
+    loss: Primitive = losses.huber
+    threshold: float | None = None
+
+    def adapted_to(self, data: Dataset) -> Self:
+        threshold = self.threshold or _median_linear_error(data.sample(_ROBUST_FIT_ROWS, 0))
+        return replace(self, centre=data.mean, unit=threshold)
+
+
+def _median_linear_error(data: Dataset) -> float:
+    spread = float(spread_of(data.y)) or 1.0
+    y, columns = (data.y - data.mean) / spread, data.X - data.X.mean(axis=0)
+    design, roots = np.c_[np.ones(len(y)), columns / (spread_of(data.X) + 1e-300)], np.ones(len(y))
+    for _ in range(_ROBUST_FIT_STEPS):
+        errors = np.abs(y - design @ np.linalg.lstsq(design * roots[:, None], y * roots)[0])
+        roots = (errors + 1e-6) ** -0.5
+    return spread * (float(np.median(errors)) + 1e-6)
+
+
+@dataclass(frozen=True)
+class Bernoulli(Objective):
+    """One class against the rest. The output is the log-odds."""
+
+    loss: Primitive = log_loss
+    has_free_scale, fits_the_mean = False, True
+
+    def standard_scale(self, data: Dataset) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def criterion(self, element: type, centre: float, unit: float) -> Operator:
+        return logistic_criterion(element)
+
+    def link(self, mean: Any) -> Any:
+        return math.log(mean) - math.log1p(-mean)
+
+    def mean(self, outputs: np.ndarray) -> np.ndarray:
+        return (1 + np.tanh(outputs / 2)) / 2
+
+    def strata(self, y: np.ndarray) -> np.ndarray | None:
+        return (y > 0.5).view(np.int8)
+
+    def divergence(self, outputs: np.ndarray, means: np.ndarray, data: Dataset) -> float:
+        return float(data.unit_weights @ (np.logaddexp(0, outputs) - means * outputs))
+
+    def for_trees(self) -> Objective:
+        return Rates()
+
+
+@dataclass(frozen=True)
+class Rates(Bernoulli):
+    """The 2019 paper's two objectives. An output of 0 or more predicts the class."""
+
+    trade_off = "rates"
+
+    def problem(self, data: Dataset) -> TableProblem:
+        return ClassificationProblem(data.X, data.y, columns=data.features, weights=data.weights)
+
+    def front_points(
+        self, expressions: Sequence[Expression], data: Dataset, threads: int
+    ) -> np.ndarray | None:
+        """The rates of false alarms and of misses."""
+        rare = data.unit_weights * data.y
+        common, step = data.unit_weights - rare, max(1, _CELLS_AT_ONCE // data.rows)
+        points = np.empty((len(expressions), 2))
+        for first in range(0, len(expressions), step):
+            outputs, part = (
+                data.evaluate(expressions[first : first + step], threads),
+                points[first:][:step],
+            )
+            part[:, 0] = np.einsum("fr,r", outputs >= 0, common) / common.sum()
+            part[:, 1] = np.einsum("fr,r", outputs < 0, rare) / rare.sum()
+            part[~np.isfinite(outputs).all(axis=1)] = np.inf
+        return points
+
+
+OBJECTIVES: dict[str, Objective] = {"squared": Normal(), "absolute": Laplace(), "huber": Huber()}
+
+
+def get_objective(loss: Any) -> Objective:
+    """From what `loss=` takes: a name, a user's loss or an `Objective`."""
+    if isinstance(loss, Objective):
+        return loss
+    if isinstance(loss, Primitive) and loss.arity == 2:
+        return next((each for each in OBJECTIVES.values() if each.loss is loss), Objective(loss))
+    if not isinstance(loss, str) or loss not in OBJECTIVES:
+        raise unknown("loss", loss, OBJECTIVES)
+    return OBJECTIVES[loss]
+
+
+def objective_of(problem: RegressionProblem | ClassificationProblem) -> Objective:
+    if isinstance(problem, ClassificationProblem):
+        return Bernoulli()
+    # A problem's loss sees the target as it is, so there Huber's threshold is 1.
+    return Huber(threshold=1.0) if problem.loss is losses.huber else get_objective(problem.loss)

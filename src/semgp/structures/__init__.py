@@ -1,0 +1,1 @@
+"""Structures: the outer form of a formula, inside which a search finds the rest."""

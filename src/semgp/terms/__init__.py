@@ -1,1 +1,0 @@
-"""Sums of evolved terms with fitted weights: the problem and the operators behind `auto`."""
