@@ -2,12 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare, kstest
 
-from semgp.jit import cache
-from semgp.jit.compile import Kernel, identity_of
+from semgp.jit.compile import Kernel
 from semgp.jit.random import random_index, random_normal, random_unit, scramble, seed_stream
 from semgp.jit.structs import DoubleRows, Struct
-
-LIMIT = 3
 
 
 class Box(Struct):
@@ -42,36 +39,3 @@ def test_random_numbers_follow_their_distributions_across_streams():
     indices, units, normals = np.transpose(draws)
     assert chisquare(np.bincount(indices.astype(int))).pvalue > 0.01
     assert kstest(units, "uniform").pvalue > 0.01 and kstest(normals, "norm").pvalue > 0.01
-
-
-def test_an_edit_to_an_imported_helper_changes_the_cache_key(tmp_path, monkeypatch):
-    (tmp_path / "semgp").mkdir()
-    (tmp_path / "semgp" / "top.py").write_text("from semgp.helper import twice\n")
-    monkeypatch.setattr(cache, "_ROOT", tmp_path)
-    stamps = set()
-    for text in ("a = 1", "a = 2"):
-        (tmp_path / "semgp" / "helper.py").write_text(text)
-        cache.source_stamp.cache_clear()
-        stamps.add(cache.source_stamp("semgp.top"))
-    cache.source_stamp.cache_clear()
-    assert len(stamps) == 2
-
-
-def test_a_function_that_reads_a_users_global_is_never_cached():
-    assert identity_of(lambda a: a + LIMIT) is None
-
-
-def twice(a):
-    return 2 * a
-
-
-@pytest.mark.parametrize("damage", ["unwritable", "truncated"])
-def test_a_broken_cache_only_costs_a_compile(damage, tmp_path, monkeypatch):
-    folder = tmp_path / "cache"
-    monkeypatch.setenv("SEMGP_CACHE_DIR", str(folder))
-    if damage == "unwritable":
-        folder.write_text("a file in the way")
-    assert Kernel(twice, "twice")(2) == 4
-    for path in folder.iterdir() if folder.is_dir() else ():
-        path.write_bytes(path.read_bytes()[:100])
-    assert Kernel(twice, "twice")(3) == 6

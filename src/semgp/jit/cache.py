@@ -8,25 +8,19 @@ by a hash of every source it can depend on, and replaces files atomically.
 import hashlib
 import logging
 import os
-import pickle
 import re
-import sys
-import uuid
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-import llvmlite
-import numba
 import platformdirs
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
+
+from semgp.errors import SemgpError
+from semgp.files import replacing
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (semgp[\w.]*) import", re.MULTILINE)
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def cache_folder() -> Path:
@@ -53,38 +47,25 @@ def _announce() -> None:
     )
 
 
-# Linker name -> (kernel, argument types), for kernels that are called without being linked in.
-CALLED_BY_NAME: dict[str, tuple[Any, Any]] = {}
+def read_entry(key: str) -> bytes | None:
+    """What was written under `key`, or None if that is missing or damaged."""
+    with suppress(OSError):
+        stored = (cache_folder() / key).read_bytes()
+        checksum, entry = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if checksum == _checksum(entry):
+            return entry
+    _announce()
+    return None
 
 
-class KernelCache(NullCache):
-    def __init__(self, identity: str) -> None:
-        self._identity = identity
+def write_entry(key: str, entry: bytes) -> None:
+    # Without a writable folder, each process compiles for itself.
+    with suppress(OSError, SemgpError):
+        cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
+        with replacing(cache_folder() / key) as file:
+            file.write(_checksum(entry) + entry)
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        tools = sys.version, numba.__version__, llvmlite.__version__, numba.config.BOUNDSCHECK
-        return cache_folder() / digest(self._identity, str(signature), codegen.magic_tuple(), tools)
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            callees, stored = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            _announce()
-            return None
-        for callee, arguments in callees:
-            callee.compile(arguments)
-        # Loading needs the runtime only. A full refresh would add a fifth of a second.
-        rtsys.initialize(target_context)
-        return CompileResult._rebuild(target_context, *stored)
-
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        if cres.library.has_dynamic_globals:
-            return
-        path = self._path(sig, cres.codegen)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
-        names = (each.name for each in cres.library._final_module.functions)
-        callees = [CALLED_BY_NAME[name] for name in names if name in CALLED_BY_NAME]
-        with suppress(OSError):  # without a writable folder, each process compiles for itself
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            draft.write_bytes(dumps((callees, cres._reduce())))
-            draft.replace(path)
+def _checksum(entry: bytes) -> bytes:
+    """Entries hold machine code, so one wrong byte could crash the process that loads it."""
+    return hashlib.sha256(entry).digest()

@@ -1,6 +1,5 @@
 """The decorators through which every kernel is compiled."""
 
-import copy
 import inspect
 import sys
 from collections.abc import Callable
@@ -9,11 +8,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
-from llvmlite.binding import add_symbol
-from numba import types
-from numba.core.registry import CPUDispatcher
-
-from semgp.jit.cache import CALLED_BY_NAME, KernelCache, digest, source_stamp
+from semgp.jit.cache import digest, source_stamp
+from semgp.jit.internals import CalledByName, Dispatcher
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,55 +17,32 @@ F = TypeVar("F", bound=Callable[..., Any])
 _SUMMING = {"reassoc", "contract", "nsz"}
 
 
-class Kernel(CPUDispatcher):
+class Kernel(Dispatcher):
     """A compiled function that releases the GIL; `identity` keys its cache, None skips it."""
 
     def __init__(self, function: Callable[..., Any], identity: str | None, **options: Any) -> None:
-        shared = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        super().__init__(function, targetoptions=shared | options)
-        self.identity = identity
-        if identity is not None:
-            self._cache = KernelCache(digest(identity, "no_cpython_wrapper" in options))
+        super().__init__(function, identity, nogil=True, error_model="numpy", **options)
+        self._function, self._options = function, options
 
     def __reduce__(self) -> str:
-        return str(self.py_func.__qualname__)
+        return self._function.__qualname__
 
 
 class Inner(Kernel):
-    """A kernel for other kernels to call. Leaving out its Python wrapper halves compile time."""
+    """A kernel for other kernels to call. A call from Python compiles a second copy."""
 
-    def __init__(self, function: Callable[..., Any], identity: str | None, **options: Any) -> None:
-        super().__init__(function, identity, no_cpython_wrapper=True, **options)
-        self._options = options
+    has_python_wrapper = False
 
     @cached_property
     def _wrapped(self) -> Kernel:
-        return Kernel(self.py_func, self.identity, **self._options)
+        return Kernel(self._function, self.identity, **self._options)
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self._wrapped(*arguments, **named)
 
-    def get_call_template(self, arguments: Any, named: Any) -> Any:
-        # Numba would compile the function once more for each literal that it is called with.
-        return super().get_call_template(tuple(map(types.unliteral, arguments)), named)
 
-    def address(self, signature: Any) -> int:
-        self.compile(signature)
-        result = self.overloads[signature.args]
-        return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
-
-
-class NoInline(Inner):
-    """Called by name. Numba would copy it into each caller, and optimise it again every time."""
-
-    def add_overload(self, result: Any) -> None:
-        super().add_overload(result)
-        described, arguments = copy.copy(result.fndesc), tuple(result.signature.args)
-        name = described.mangled_name = f"semgp_{digest(self.identity, str(arguments))}"
-        add_symbol(name, result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
-        CALLED_BY_NAME[name] = self, arguments
-        self.targetctx.remove_user_function(result.entry_point)
-        self.targetctx.insert_user_function(result.entry_point, described, ())
+class NoInline(Inner, CalledByName):
+    """Compiled once. Numba would copy it into each caller, and optimise it again every time."""
 
 
 def is_ours(function: Callable[..., Any]) -> bool:

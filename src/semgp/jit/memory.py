@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
+from semgp.jit.internals import array_data, call_llvm_intrinsic, llvm_type_of
+
 CACHE_LINE = 64
+
+_BYTE_POINTER = ir.IntType(8).as_pointer()
 
 
 def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -35,7 +38,7 @@ def pointer(typing: Any, address: Any, element: Any) -> Any:
     result = types.CPointer(element.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.inttoptr(values[0], context.get_value_type(result))
+        return builder.inttoptr(values[0], llvm_type_of(context, result))
 
     return result(types.int64, element), emit
 
@@ -47,7 +50,7 @@ def start_of(typing: Any, array: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
+        data = array_data(context, builder, array, values[0])
         return builder.ptrtoint(data, ir.IntType(64))
 
     return types.int64(array), emit
@@ -56,8 +59,9 @@ def start_of(typing: Any, array: Any) -> Any:
 @intrinsic
 def copy_bytes(typing: Any, target: Any, source: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        to, origin = (builder.inttoptr(value, cgutils.voidptr_t) for value in values[:2])
-        cgutils.raw_memmove(builder, to, origin, values[2], 1)
+        to, origin = (builder.inttoptr(value, _BYTE_POINTER) for value in values[:2])
+        operands, volatile = [to, origin, values[2]], ir.IntType(1)(0)
+        call_llvm_intrinsic(builder, "llvm.memmove", [*operands, volatile], operands)
 
     return types.void(types.int64, types.int64, types.int64), emit
 
@@ -68,17 +72,15 @@ def prefetch(typing: Any, address: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         flag = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
         reading, second_level, data = flag(0), flag(2), flag(1)
-        line = builder.inttoptr(values[0], cgutils.voidptr_t)
-        builder.call(function, [line, reading, second_level, data])
+        line = builder.inttoptr(values[0], _BYTE_POINTER)
+        call_llvm_intrinsic(builder, "llvm.prefetch", [line, reading, second_level, data], [line])
 
     return types.void(types.int64), emit
 
 
 def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+    return builder.bitcast(values[0], llvm_type_of(context, signature.return_type))
 
 
 @intrinsic

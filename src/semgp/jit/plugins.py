@@ -17,14 +17,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, register_model
+from numba.extending import intrinsic
 
 from semgp.errors import OperatorError, unknown
 from semgp.jit.compile import Inner, identity_of, is_ours, specialise
+from semgp.jit.internals import call_address, convert, pack_tuple, unpack_tuple
 from semgp.jit.memory import address_of
 from semgp.jit.structs import (
-    TableModel,
     TableType,
     field_pointer,
     load_field,
@@ -67,9 +66,6 @@ class Kind(TableType):
             raise OperatorError(f"{title} can need 'semantics' and 'errors', not {needs!r}")
         function.__qualname__ += ".function"  # where pickle finds it, once we take its name
         return Operator(self, function, options, needs, prepare, limits or {})
-
-
-register_model(Kind)(TableModel)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -175,7 +171,7 @@ def _compile(
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             fields = _lay_out(option_types)
             loaded = [load_field(context, builder, values[0], *each) for each in fields]
-            return context.make_tuple(builder, result, loaded)
+            return pack_tuple(context, builder, result, loaded)
 
         return result(table), emit
 
@@ -195,11 +191,10 @@ def _compile(
 
 
 def _check_result(kind: Kind, body: Inner, arguments: tuple[Any, ...], title: str) -> None:
-    body.compile(arguments)
-    found = body.overloads[arguments].signature.return_type
+    found = body.return_type(arguments)
     # Numba would silently truncate a float where an index is wanted.
     truncated = isinstance(kind.result, types.Integer) and not isinstance(found, types.Integer)
-    if truncated or body.typingctx.can_convert(found, kind.result) is None:
+    if truncated or not body.can_return(arguments, kind.result):
         raise OperatorError(f"{title} must return {kind.returns}, not {found}")
 
 
@@ -212,21 +207,14 @@ def compile_problem(error: Exception) -> str:
     return " ".join(gist + re.findall(r"File \"[^\"]*\", (line \d+):", text)[:1])
 
 
-def _call(context: Any, builder: Any, address: Any, signature: Any, values: Any) -> Any:
-    convention, result = context.call_conv, signature.return_type
-    function = convention.get_function_type(result, signature.args)
-    callee = builder.inttoptr(address, function.as_pointer())
-    return convention.call_function(builder, callee, result, signature.args, values)
-
-
 def caller(signature: Any) -> Any:
     """An intrinsic `(address, (arguments...))` for kernels of one signature that never raise."""
 
     @intrinsic
     def call(typing: Any, address: Any, arguments: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            unpacked = cgutils.unpack_tuple(builder, values[1])
-            return _call(context, builder, values[0], signature, unpacked)[1]
+            unpacked = unpack_tuple(builder, values[1])
+            return call_address(context, builder, values[0], signature, unpacked)
 
         return signature.return_type(types.int64, types.Tuple(signature.args)), emit
 
@@ -239,14 +227,17 @@ def invoke(typing: Any, operator: Any, *arguments: Any) -> Any:
     packed = types.Tuple(operator.arguments)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        given = zip(cgutils.unpack_tuple(builder, values[1]), arguments, packed, strict=True)
-        cast = context.make_tuple(builder, packed, [context.cast(builder, *each) for each in given])
-        target = operator.result(operator, packed)
-        status, result = _call(context, builder, builder.load(values[0]), target, [values[0], cast])
-        with cgutils.if_unlikely(builder, status.is_error):
-            _mark(context, builder, None, values)
-            context.call_conv.return_status_propagate(builder, status)
-        return result
+        table = values[0]
+        given = zip(unpack_tuple(builder, values[1]), arguments, packed, strict=True)
+        converted = [convert(context, builder, *each) for each in given]
+        return call_address(
+            context,
+            builder,
+            builder.load(table),
+            operator.result(operator, packed),
+            [table, pack_tuple(context, builder, packed, converted)],
+            on_error=lambda: _mark(context, builder, None, values),
+        )
 
     return operator.result(operator, types.StarArgTuple.from_types(arguments)), emit
 

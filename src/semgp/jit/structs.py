@@ -9,20 +9,17 @@ from typing import Annotated, Any, ClassVar, get_args, get_type_hints
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
-from numba.core.typing.templates import AttributeTemplate
-from numba.extending import (
-    NativeValue,
-    infer_getattr,
-    intrinsic,
-    lower_getattr_generic,
-    lower_setattr_generic,
-    models,
-    register_model,
-    unbox,
-)
-from numba.np.arrayobj import populate_array
-from numba.np.numpy_support import as_dtype
+from numba.extending import intrinsic
 
+from semgp.jit.internals import (
+    borrowed_array,
+    convert,
+    define_attributes,
+    dtype_of,
+    llvm_type_of,
+    pass_by_address,
+    represent_as,
+)
 from semgp.jit.memory import address_of
 
 Ints = Annotated[np.ndarray, types.int64[::1]]
@@ -39,6 +36,9 @@ _SCALARS = {int: types.int64, bool: types.int64, float: types.float64}
 class TableType(types.Type):
     """The Numba type of a pointer to a table of 64-bit words."""
 
+    def __init_subclass__(cls) -> None:
+        represent_as(cls, _WORD.as_pointer())
+
 
 class StructType(TableType):
     def __init__(self, owner: type["Struct"]) -> None:
@@ -48,11 +48,6 @@ class StructType(TableType):
     @property
     def key(self) -> Any:
         return self.owner
-
-
-class TableModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _WORD.as_pointer())
 
 
 def type_of_value(value: Any) -> Any:
@@ -67,7 +62,7 @@ def words_of(numba_type: Any) -> int:
 
 def write_field(table: np.ndarray, offset: int, numba_type: Any, value: Any) -> None:
     if isinstance(numba_type, types.Array):
-        fits = value.dtype == as_dtype(numba_type.dtype) and value.ndim == numba_type.ndim
+        fits = value.dtype == dtype_of(numba_type.dtype) and value.ndim == numba_type.ndim
         if not (fits and value.flags.c_contiguous):
             raise TypeError(f"expected {numba_type}, not {value.ndim}-D {value.dtype}")
         table[offset : offset + 1 + value.ndim] = (address_of(value), *value.shape)
@@ -88,16 +83,9 @@ def load_field(context: Any, builder: Any, table: Any, offset: int, numba_type: 
         return builder.load(field_pointer(builder, table, place, llvm_type))
 
     if not isinstance(numba_type, types.Array):
-        return load(offset, context.get_value_type(numba_type))
-    element = context.get_data_type(numba_type.dtype)
+        return load(offset, llvm_type_of(context, numba_type))
     shape = [load(offset + 1 + axis, _WORD) for axis in range(numba_type.ndim)]
-    item = _WORD(context.get_abi_sizeof(element))
-    strides = [item]
-    for length in shape[:0:-1]:
-        strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(numba_type)(context, builder)
-    populate_array(array, load(offset, element.as_pointer()), shape, strides, item, None)
-    return array._getvalue()
+    return borrowed_array(context, builder, numba_type, load(offset, _WORD.as_pointer()), shape)
 
 
 class Struct:
@@ -150,34 +138,21 @@ def viewer(owner: type[Struct]) -> Any:
     return view
 
 
-register_model(StructType)(TableModel)
+def _field_type(struct: StructType, name: str) -> Any:
+    return struct.owner._layout.get(name, (0, None))[1]
 
 
-@unbox(StructType)
-def _unbox(numba_type: Any, value: Any, c: Any) -> Any:
-    address = c.pyapi.object_getattr_string(value, "address")
-    table = c.builder.bitcast(c.pyapi.long_as_voidptr(address), _WORD.as_pointer())
-    c.pyapi.decref(address)
-    return NativeValue(table)
-
-
-@infer_getattr
-class _Fields(AttributeTemplate):
-    key = StructType
-
-    def generic_resolve(self, struct: StructType, name: str) -> Any:
-        return struct.owner._layout.get(name, (0, None))[1]
-
-
-@lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, struct: StructType, table: Any, name: str) -> Any:
     return load_field(context, builder, table, *struct.owner._layout[name])
 
 
-@lower_setattr_generic(StructType)
 def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
     offset, numba_type = signature.args[0].owner._layout[name]
     if not isinstance(numba_type, types.Number):
         raise TypeError(f"a kernel can write into {name}, but not replace it")
-    value = context.cast(builder, values[1], signature.args[1], numba_type)
+    value = convert(context, builder, values[1], signature.args[1], numba_type)
     builder.store(value, field_pointer(builder, values[0], offset, value.type))
+
+
+pass_by_address(StructType)
+define_attributes(StructType, _field_type, _get, _set)

@@ -8,10 +8,12 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from semgp.jit.compile import inlined
+from semgp.jit.internals import convert
 from semgp.jit.memory import from_bits, to_bits
 
 # Beyond this, sin and cos return NaN, and the caller falls back on the C library.
@@ -27,7 +29,7 @@ def _like(typing: Any, model: Any, value: Any) -> Any:
     """`value` in the type of `model`; Numba would otherwise widen float32 to float64."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.cast(builder, values[1], value, model)
+        return convert(context, builder, values[1], value, model)
 
     return model(model, value), emit
 
@@ -38,7 +40,7 @@ def _by_width(typing: Any, model: Any, single: Any, double: Any) -> Any:
     place, chosen = (1, single) if model.bitwidth == 32 else (2, double)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.cast(builder, values[place], chosen, model)
+        return convert(context, builder, values[place], chosen, model)
 
     return model(model, single, double), emit
 
@@ -58,9 +60,9 @@ def _polynomial(coefficients: list[float], single_terms: int) -> Any:
     def horner(typing: Any, x: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             used = coefficients[:single_terms] if x == types.float32 else coefficients
-            total = context.get_constant(x, used[-1])
+            total = ir.Constant(values[0].type, used[-1])
             for coefficient in used[-2::-1]:
-                total = builder.fma(total, values[0], context.get_constant(x, coefficient))
+                total = builder.fma(total, values[0], ir.Constant(values[0].type, coefficient))
             return total
 
         return x(x), emit
