@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from numba.core import event
 
@@ -67,3 +70,25 @@ def test_a_change_to_any_byte_of_an_entry_is_noticed(folder):
     for place in range(len(sound)):
         (folder / "key").write_bytes(flipped(sound, place))
         assert cache.read_entry("key") is None
+
+
+SCRIPT = """
+import numpy as np
+import semgp
+
+@semgp.primitive
+def doubled({parameters}):
+    return 2 * a
+
+print(*np.unique(semgp.Formula.parse("{call}").evaluate(dict(x=np.full(100, 5.0)))))
+"""
+
+
+def test_a_primitive_that_gains_an_argument_does_not_get_its_old_code(tmp_path):
+    def outputs(parameters, call):
+        (tmp_path / "script.py").write_text(SCRIPT.format(parameters=parameters, call=call))
+        return subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True).split()
+
+    # Both versions have the same bytecode. The old loop would read the constant as a vector.
+    assert outputs("a", "doubled(x)") == ["10.0"]
+    assert outputs("a, b", "doubled(3, x)") == ["6.0"]

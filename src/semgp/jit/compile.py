@@ -70,7 +70,9 @@ def identity_of(function: Callable[..., Any]) -> str | None:
     if not all(_is_fixed(each) for each in used):
         return None
     seen = [getattr(each, "__name__", None) for each in used]
-    return digest(_package_stamp(), home, code.co_code, code.co_consts, code.co_names, seen)
+    # The bytecode shows neither an unused argument nor where a `try` block ends.
+    body = code.co_code, code.co_argcount, code.co_exceptiontable, code.co_consts, code.co_names
+    return digest(_package_stamp(), home, body, seen)
 
 
 def _is_fixed(value: object) -> bool:
