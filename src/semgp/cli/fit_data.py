@@ -49,6 +49,8 @@ def prepare(
     if target in ignore:
         raise SemgpError(f"the target {target!r} cannot be ignored")
     X = file.read(ignore, text)
+    if target not in X:
+        raise SemgpError(f"the target {target!r} is taken for an index; name it in the header")
     y = X.pop(target)
     if X.columns.empty:
         raise SemgpError(f"no usable column: there is only the target, {target!r}")

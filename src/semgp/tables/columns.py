@@ -1,120 +1,219 @@
-"""Turning a column's text into numbers, dates or categories, a chunk of rows at a time."""
+"""Turning columns of text into numbers, dates or categories."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from semgp.data.cells import Categories, is_truth
 from semgp.data.features import find_stray_word, is_named_like_an_id
 from semgp.errors import SemgpError
-from semgp.tables import notation
+from semgp.tables import dates
+from semgp.tables.blocks import Block
+from semgp.tables.casting import cast_dates, cast_numbers
 from semgp.tables.layout import Kind
+from semgp.tables.notation import (
+    CURRENCIES,
+    GAPS,
+    clean,
+    find_decimal_mark,
+    is_gap,
+    is_number,
+    is_unit,
+    read_quantity,
+)
+
+_SAMPLE = 200  # of a column's distinct values, to judge its kind by
+_PADDED_CODE = re.compile(r"0\d*[1-9]\d*")
+_BEGINS_AS_NUMBER = re.compile(r"[-+<>≤≥~]? ?\d|PT?\d")
 
 
 @dataclass
 class ColumnReader:
-    """The first chunk that holds a value settles the kind, unless it was given."""
+    """What one block settles, such as a column's kind or the decimal mark, holds for the next."""
 
-    name: str
-    kind: Kind | None
-    day_first: bool | None
+    kinds: dict[str, Kind | None]
+    levels: Mapping[str, Collection[str]]  # words that are never gaps in a column
+    decimal: str | None
+    date_orders: dict[str, str | None]
     notes: list[str]
-    gaps: Collection[str] = notation.GAPS  # in text
+    units: dict[str, str] = field(default_factory=dict)
 
-    def read(
-        self, cells: Sequence[str], lines: Sequence[int], decimal_mark: Callable[[], str | None]
-    ) -> Any:
-        if self.kind in (None, "number"):
-            numbers = plain_numbers(cells, decimal_mark)
-            if numbers is not None:
-                self.kind = self.kind if np.isnan(numbers).all() else "number"
-                return numbers
-        codes, distinct = pd.factorize(np.array(cells, object))
-        column = Categories([notation.clean(text) for text in distinct], codes)
-        if self.kind is None:
-            if all(map(notation.is_gap, column.values)) and len(set(column.values) - {""}) < 2:
-                return np.full(len(cells), np.nan)
-            if all(is_truth(text) or text in self.gaps for text in column.values):
+    def read(self, block: Block, bare: Mapping[str, bool]) -> dict[str, Any]:
+        """`bare` has the columns that hold bare numbers near the top, and whether whole ones."""
+        self._cells, self._lines = block
+        self._has_mark = False
+        numeric = [name for name, kind in self.kinds.items() if kind in (None, "number")]
+        likely = [name for name in numeric if name in bare and not dates.is_date_name(name)]
+        if self.decimal is None and "," in "".join(self._top(likely[:5], 2)):
+            top = self._top(likely[:10], 10)  # spares a pass with the wrong mark
+            self.decimal = None if "." in "".join(top) else find_decimal_mark(top)
+        columns = self._cast_numbers([name for name in likely if bare[name]])
+        columns |= self._cast_numbers([name for name in likely if not bare[name]])
+        for name in self.kinds.keys() - likely:
+            columns |= self._cast_other(name)
+        rest = {name: self._distinct(name) for name in self.kinds if name not in columns}
+        if self.decimal is None:
+            cells = (cell for name in numeric if name in rest for cell in rest[name].values)
+            if commas := list(islice((x for x in cells if "," in x and _quantity(x)), _SAMPLE)):
+                self.decimal = find_decimal_mark(commas + self._top(numeric, _SAMPLE))
+                if self.decimal == ",":  # which changes what 1.234 means
+                    return self.read(block, bare)
+        for name, column in rest.items():
+            columns[name] = self._interpret(name, column, likely)
+        self.decimal = self.decimal or ("." if self._has_mark else None)
+        return {name: columns[name] for name in self.kinds}
+
+    def _top(self, names: list[str], rows: int) -> list[str]:
+        return [cell for name in names for cell in self._cells[name][:rows].to_pylist()]
+
+    def _cast_numbers(self, names: list[str]) -> dict[str, Any]:
+        """Those of the columns that hold bare numbers."""
+        if not names:
+            return {}
+        cells = self._cells.select(names)
+        cast = cast_numbers(cells, self.decimal or ".")
+        if cast is None and len(names) > 1:
+            half = len(names) // 2
+            return self._cast_numbers(names[:half]) | self._cast_numbers(names[half:])
+        if cast is None:
+            trimmed = pa.table([pc.ascii_trim_whitespace(cells[0])], names)
+            cast = cast_numbers(trimmed, self.decimal or ".")
+        if cast is None:
+            return {}
+        self._has_mark |= cast[1]
+        return dict(zip(names, cast[0], strict=True))
+
+    def _cast_other(self, name: str) -> dict[str, Any]:
+        """The column, if it holds ISO dates, or bare numbers that gaps hid from the header."""
+        kind, first = self.kinds[name], self._cells[name][0].as_py()
+        if kind in (None, "date") and dates.is_date(first):
+            cast = cast_dates(self._cells[name])
+            return {} if cast is None else {name: cast}
+        is_hidden = kind in (None, "number") and is_gap(first) and not dates.is_date_name(name)
+        return self._cast_numbers([name] * is_hidden)
+
+    def _distinct(self, name: str) -> Categories:
+        encoded = self._cells[name].dictionary_encode().combine_chunks()
+        values = list(map(clean, encoded.dictionary.to_pylist()))
+        return Categories(values, np.asarray(encoded.indices))
+
+    def _interpret(self, name: str, column: Categories, numeric: list[str]) -> Any:
+        gaps = GAPS.difference(self.levels.get(name, ()))
+        if self.kinds[name] is None:
+            if all(map(is_gap, column.values)) and len(set(column.values) - {""}) < 2:
+                return np.full(len(column.codes), np.nan)
+            if all(is_truth(text) or text in gaps for text in column.values):
                 # Left as written, for use as labels; as a feature they count as 1 and 0.
-                return np.asarray(self._text(column), object)
-            self.kind = self._kind_of(column, lines)
-        if self.kind == "text":
-            return self._text(column)
-        if self.kind == "date":
-            return self._dates(column, lines)
-        return self._numbers(column, lines, decimal_mark())
+                return np.asarray(_as_categories(column, gaps), object)
+            self.kinds[name] = self._kind_of(name, column)
+            if self.kinds[name] == "text" and "NA" in column.values:
+                if any(pc.index(self._cells[each], "NA").as_py() >= 0 for each in numeric):
+                    self.notes.append(f"NA in {name!r} is a gap, as among the numbers; see --text")
+                else:
+                    self.notes.append(f"NA in {name!r} is a category; for a gap, empty the cell")
+                    gaps -= {"NA"}
+        if self.kinds[name] == "text":
+            return _as_categories(column, gaps)
+        return (self._dates if self.kinds[name] == "date" else self._numbers)(name, column)
 
-    def _kind_of(self, column: Categories, lines: Sequence[int]) -> Kind:
-        known = np.flatnonzero([not notation.is_gap(text) for text in column.values])
-        texts, counts = [column.values[place] for place in known], column.counts()[known]
-        if 2 * counts[[notation.is_date(text) for text in texts]].sum() > counts.sum():
+    def _kind_of(self, name: str, column: Categories) -> Kind:
+        spread = range(0, len(column.values), 1 + len(column.values) // _SAMPLE)
+        known = [place for place in spread if not is_gap(column.values[place])]
+        texts = [column.values[place] for place in known]
+        if not any(is_number(text) or _BEGINS_AS_NUMBER.match(text) for text in texts):
+            if not any(map(dates.is_date, texts[:5])):
+                return "text"
+        counts = column.counts()[known]
+        if 2 * counts[list(map(dates.is_date, texts))].sum() > counts.sum():
             return "date"
-        is_number = np.array([notation.is_number(text) for text in texts], bool)
-        if is_number.all():
+        are_numbers = np.array(list(map(is_number, texts)), bool)
+        if dates.is_date_name(name) and all(map(dates.is_serial, texts)):
+            self.notes.append(f"the numbers in {name!r} are read as a spreadsheet's dates")
+            return "date"
+        if are_numbers.all() and (code := next(filter(_PADDED_CODE.fullmatch, column.values), "")):
+            self.notes.append(f"{name!r} has codes such as {code!r}, and is read as categories")
+            return "text"
+        if is_named_like_an_id(name):
+            return "number" if all(is_number(x) or is_gap(x) for x in column.values) else "text"
+        if are_numbers.all() or _are_quantities(texts):
             return "number"
-        if not is_named_like_an_id(self.name):
-            if (place := find_stray_word(is_number, counts)) is not None:
-                self._refuse(column, known[place], lines, "is not a number")
-            if 2 * counts[is_number].sum() > counts.sum():
-                self.notes.append(
-                    f"{self.name!r} mixes numbers and words, and is read as categories"
-                )
+        if (place := find_stray_word(are_numbers, counts)) is not None:
+            self._refuse(name, column, known[place], "is not a number")
+        if 2 * counts[[bool(_BEGINS_AS_NUMBER.match(x)) for x in texts]].sum() > counts.sum():
+            self.notes.append(f"{name!r} mixes numbers and words, and is read as categories")
         return "text"
 
-    def _text(self, column: Categories) -> pd.Categorical:
-        texts = np.array([None if text in self.gaps else text for text in column.values], object)
-        codes, levels = pd.factorize(texts)
-        return pd.Categorical.from_codes(codes[column.codes], pd.Index(levels, dtype=object))
-
-    def _numbers(self, column: Categories, lines: Sequence[int], mark: str | None) -> np.ndarray:
-        numbers = np.full(len(column.values), np.nan)
+    def _numbers(self, name: str, column: Categories) -> np.ndarray:
+        numbers, mark = np.full(len(column.values), np.nan), self.decimal
         for place, text in enumerate(column.values):
-            if notation.is_gap(text):
+            if is_gap(text):
                 continue
-            number = notation.read_number(text, mark or ".")
-            if mark is None and "," in text and notation.is_number(text):
+            quantity = read_quantity(text, mark or ".")
+            if quantity is None:
+                other = f" with the file's decimal mark {mark or '.'!r} (--decimal changes it)"
+                self._refuse(name, column, place, f"is not a number{other * is_number(text)}")
+            if not mark and "," in text and ":" not in text and not find_decimal_mark([text]):
                 problem = "may have a decimal comma or a thousands comma (--decimal says which)"
-                self._refuse(column, place, lines, problem)
-            if number is None:
-                other = f" with the file's decimal mark {mark!r}" * notation.is_number(text)
-                self._refuse(column, place, lines, f"is not a number{other}")
-            numbers[place] = number
+                self._refuse(name, column, place, problem)
+            numbers[place], unit = quantity
+            self._has_mark |= "." in text
+            if numbers[place] or unit:  # zero is the same in any unit
+                self._hold_to_one_unit(name, column, place, unit)
         return numbers[column.codes]
 
-    def _dates(self, column: Categories, lines: Sequence[int]) -> np.ndarray:
-        if self.day_first is None:
-            self.day_first = notation.find_day_first(column.values, self.name)
-        dates = notation.read_dates(column.values, self.day_first)
-        for place in np.flatnonzero(np.isnat(dates)):
-            if not notation.is_gap(column.values[place]):
-                self._refuse(column, place, lines, "is not a date")
-        return dates[column.codes]
+    def _hold_to_one_unit(self, name: str, column: Categories, place: int, unit: str) -> None:
+        if name not in self.units and unit not in "%" + CURRENCIES:
+            reading = "hours" if ":" in unit else f"numbers, in {unit}"
+            self.notes.append(f"{name!r} is read as {reading}")
+        usual = self.units.setdefault(name, unit)
+        if unit != usual:
+            if unit + usual not in list(CURRENCIES):  # $12 beside 15 is plain enough
+                others = f"are in {usual}" if usual else "have no unit"
+                self._refuse(name, column, place, f"is not like the cells above, which {others}")
+            self.units[name] = unit + usual
 
-    def _refuse(
-        self, column: Categories, place: Any, lines: Sequence[int], problem: str
-    ) -> NoReturn:
+    def _dates(self, name: str, column: Categories) -> np.ndarray:
+        order = self.date_orders[name] or dates.find_date_order(column.values, name)
+        self.date_orders[name], first = order, dates.FIRST_SHORT_YEAR
+        note = f"the two-digit years in {name!r} are read as {first} to {first + 99}"
+        if note not in self.notes and any(map(dates.has_short_year, column.values)):
+            self.notes.append(note)
+        values = dates.read_dates(column.values, order)
+        for place in np.flatnonzero(np.isnat(values)):
+            if not is_gap(column.values[place]):
+                self._refuse(name, column, place, "is not a date")
+        return values[column.codes]
+
+    def _refuse(self, name: str, column: Categories, place: Any, problem: str) -> NoReturn:
         raise SemgpError(
-            f"line {lines[column.row_of(place) - 1]}, column {self.name!r}: "
+            f"line {self._lines[column.row_of(place) - 1]}, column {name!r}: "
             f"{column.values[place]!r:.60} {problem}; "
             "correct or empty the cell, or fit with the column as --text"
         )
 
 
-def plain_numbers(cells: Sequence[str], decimal_mark: Callable[[], str | None]) -> Any:
-    """The quick way, for cells that are empty or that Python reads as they stand; else None."""
-    joined = "\0".join(cells)
-    if "_" in joined:
-        return None
-    if ("." in joined or "," in joined) and decimal_mark() == ",":
-        if "." in joined or joined.count("\0") >= len(cells):
-            return None
-        cells = joined.replace(",", ".").split("\0")
-    if "" in cells:
-        cells = [cell or "nan" for cell in cells]
-    try:
-        return np.fromiter(map(float, cells), float, len(cells))
-    except ValueError:
-        return None
+def _quantity(text: str) -> tuple[float, str] | None:
+    return read_quantity(text, ".") or read_quantity(text, ",")
+
+
+def _are_quantities(texts: list[str]) -> bool:
+    """73 kg and 3 rooms are; 1st, 4G and 5A beside 5K are not."""
+    quantities = list(filter(None, map(_quantity, texts)))
+    units = {unit for _, unit in quantities if unit}
+    signs = len(units) == 1, all(map(is_unit, units)), all(" " in text for text in texts)
+    return len(quantities) == len(texts) and sum(signs) >= 2
+
+
+def _as_categories(column: Categories, gaps: Collection[str]) -> pd.Categorical:
+    levels = sorted(set(column.values).difference(gaps))
+    places = dict(zip(levels, range(len(levels)), strict=True))
+    codes = np.array([places.get(text, -1) for text in column.values], np.int32)
+    index = pd.Index(levels, dtype=object)
+    return pd.Categorical.from_codes(codes.take(column.codes), index, validate=False)

@@ -1,7 +1,7 @@
-"""Text files to rows of cells.
+"""Text with a separator, as blocks of cells.
 
-DuckDB's sniffer is not used for this: it takes all that precedes a row with one cell too many
-for a preamble and drops it in silence, and it cannot split on runs of spaces.
+Arrow splits every block in which each line is one full row. It cannot tell a row's line number,
+so the csv module splits the other blocks, and the lines around the header.
 """
 
 import csv
@@ -9,95 +9,143 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from contextlib import suppress
+from itertools import chain, islice
+from typing import BinaryIO
 
-from charset_normalizer import from_bytes
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from semgp.errors import SemgpError
-from semgp.tables.layout import Row
-from semgp.tables.line_feed import LineFeed
+from semgp.tables.blocks import Block, Grid, to_block
+from semgp.tables.header import Header, Row, find_header, last_rows, line_after
+from semgp.tables.layout import Layout
+from semgp.tables.source import decode
 
-_SAMPLE_BYTES, _SAMPLE_LINES = 1 << 20, 200
+_SAMPLE_LINES, _MOST_SAMPLE_LINES = 80, 10_000
 _SEPARATORS = "\t;|,"  # the comma is last, because it may be the decimal mark beside the others
-_COMMA_DECIMAL = re.compile(r"-?\d+(,\d+)?")
+_COMMA_DECIMAL = re.compile(r"-?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?")
+_SPACED_COMMAS = re.compile(r"\s*(-?\d+(,\d+)?(\s+|$))+")
+_SPACED_NUMBER = re.compile(r"(^|\s)[-+]?[\d.,]+([eE]\S+)?(\s|$)")
+_EMPTY_LINE = b"\n\n", b"\n\r\n"
+_MAY_BE_COMMENT = re.compile(rb"#(?<!\S#)(?!N/A)")
 
 
-def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
-    with open(path, "rb", buffering=_SAMPLE_BYTES) as binary:
-        assert isinstance(binary, io.BufferedReader)
-        encoding = encoding or _encoding_of(binary.peek())
-        try:
-            with io.TextIOWrapper(binary, encoding) as text:
-                yield text.readline().removeprefix("\ufeff")
-                yield from text
-        except (UnicodeError, LookupError) as error:
-            raise SemgpError(f"not {encoding} text ({error}); name its --encoding") from None
+def read_delimited(text: BinaryIO, layout: Layout, notes: list[str]) -> Grid:
+    following = (decode(line, layout.encoding) for line in iter(text.readline, b""))
+    head = [next(following, "").removeprefix("\ufeff")]
+    head += islice(following, _SAMPLE_LINES + (layout.header_line or 0))
+    if all(line.lstrip()[:1] in "#" for line in head[-20::4]):  # the table has not begun
+        head += islice(following, _MOST_SAMPLE_LINES)
+    separator, sample = _split_sample(head, layout.separator)
+    header = find_header(sample or list(_split(head, separator)), layout.header_line, notes)
+
+    def blocks(rows: int) -> Iterator[Block]:
+        line, size = header.first_line, rows * sum(map(len, head)) // len(head)
+        start = "".join(head[line - 1 :]).encode()
+        while lines := b"".join((start, text.read(size), text.readline())):
+            while lines.endswith(_EMPTY_LINE) and (more := text.readline()):
+                lines += more
+            if lines.endswith(_EMPTY_LINE) or not lines.endswith(b"\n"):  # at the file's end
+                lines = lines.rstrip(b"\r\n") + b"\n"
+            start = b""
+            if (cells := _split_full_rows(lines, separator, header)) is not None:
+                yield Block(cells, np.arange(line, line := line + len(cells)))
+            else:
+                own = [decode(each, layout.encoding) for each in io.BytesIO(lines)]
+                # The last row may go on past the block, inside quotes.
+                split = list(_split(chain(own, following), separator, line, len(own)))
+                line = line_after(split[-1])
+                yield to_block(split, header, notes)
+
+    return Grid(header, blocks, layout.decimal)
 
 
-def _encoding_of(sample: bytes) -> str:
-    if len(sample) == _SAMPLE_BYTES:  # end it between characters, in UTF-8 and in UTF-16
-        sample = sample[: sample.rfind(b"\n") & ~1]
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100.0).best()
-    if match is None or "\0" in str(match)[:64]:
-        raise SemgpError("not UTF-8, UTF-16 or Windows text; if it is text, name its --encoding")
-    return match.encoding
+def _split_full_rows(lines: bytes, separator: str, header: Header) -> pa.Table | None:
+    if b"#" in lines and _MAY_BE_COMMENT.search(lines):
+        return None
+    if has_quotes := b'"' in lines:
+        is_open = lines.count(b'"', lines.rfind(b"\n", 0, -1) + 1) % 2
+        if is_open or separator == " " or f'{separator} "'.encode() in lines:
+            return None
+    if separator == " ":
+        lines = b"\n".join(b" ".join(line.split()) for line in lines.split(b"\n"))
+    width = len(header.names)
+    places = list(map(str, range(max(width, header.cells_per_row))))
+    try:
+        if not lines.isascii():  # the reader's own check goes cell by cell, and is slower
+            pa.array([lines], pa.binary()).cast(pa.string())
+        cells = pyarrow.csv.read_csv(
+            pa.py_buffer(lines),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(lines) + 1, column_names=places
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator, quote_char=has_quotes and '"'),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(places, pa.string())
+            ),
+        )
+    except ValueError:
+        return None
+    if len(cells) != np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("\n")):
+        return None
+    if any(cells[place].unique().to_pylist() != [""] for place in places[width:]):
+        return None
+    return cells.select(range(width))
 
 
-def split_lines(feed: LineFeed, separator: str | None) -> Iterator[Row]:
-    feed.separator = separator or _separator_of(feed.peek(_SAMPLE_LINES))
-    return split(feed, feed.separator)
-
-
-def split(
-    lines: Iterable[str], separator: str, first_line: int = 1, **dialect: object
+def _split(
+    lines: Iterable[str], separator: str, first_line: int = 1, enough: float = np.inf
 ) -> Iterator[Row]:
     """A space as the separator stands for any run of white space."""
-    feed = lines if isinstance(lines, LineFeed) else None
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    ended = False
+    line, ended = first_line, False
 
-    def until_the_end() -> Iterator[str]:
+    def prepared() -> Iterator[str]:
         nonlocal ended
-        yield from lines
+        for number, text in enumerate(lines, first_line):
+            if number == line and text.startswith("# "):  # a comment opens no quotation
+                text = text.replace('"', "")
+            text = text.replace("\r\n", "\n")
+            yield text.replace("\t", " ").strip() + "\n" if separator == " " else text
         ended = True
 
-    reader = csv.reader(until_the_end(), delimiter=separator, skipinitialspace=True, **dialect)  # type: ignore[arg-type]
-    line = first_line
+    reader = csv.reader(prepared(), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
             if ended:  # the reader looks past the last line only from inside quotes
-                raise _OpenQuote(f"line {line}: a quotation mark is never closed")
+                raise SemgpError(f"line {line}: a quotation mark is never closed")
             yield line, cells
-            line = first_line + reader.line_num + (feed.bypassed if feed else 0)
+            if reader.line_num >= enough:
+                return
+            line = first_line + reader.line_num
     except csv.Error as error:
-        raise _OpenQuote(f"line {line}: {error}; is a quotation mark left open?") from None
+        raise SemgpError(f"line {line}: {error}; is a quotation mark left open?") from None
 
 
-class _OpenQuote(SemgpError):
-    pass
+def _split_sample(head: list[str], separator: str | None) -> tuple[str, list[Row]]:
+    """The separator that gives the last rows one width, since prose may come before them."""
+    samples: dict[str, list[Row]] = {}
 
+    def regularity(separator: str) -> float:
+        """The share of rows that have the usual number of cells, if that is more than one."""
+        rows = samples[separator] = []
+        with suppress(SemgpError):  # the sample may end inside a cell
+            rows.extend(_split(head, separator))
+        widths = Counter(map(len, last_rows(rows)))
+        count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
+        return count / widths.total() if width > 1 else 0
 
-def _separator_of(sample: list[str]) -> str:
-    lines = [line for line in sample if line.strip()]
-    if lines and "," not in lines[0]:
-        if all(_COMMA_DECIMAL.fullmatch(line.strip()) for line in lines[1:]) and len(lines) > 1:
-            return "\t"  # a single column
-    best = max(_SEPARATORS, key=lambda separator: _regularity(lines, separator))
-    has_number = any(re.search(r"(^|\s)-?[\d.,]+(e\S+)?\s", line) for line in lines[-20:])
-    if _regularity(lines, best) < 0.5 and has_number and _regularity(lines, " ") > 0.5:
-        return " "
-    return best
-
-
-def _regularity(lines: list[str], separator: str) -> float:
-    """The share of rows that have the usual number of cells, if that is more than one."""
-    widths: Counter[int] = Counter()
-    try:
-        widths.update(len(cells) for _, cells in split(lines, separator))
-    except _OpenQuote:
-        pass  # the sample may end inside a cell
-    if not widths:
-        return 0.0
-    count, width = max((count, width) for width, count in widths.items())
-    return count / widths.total() if width > 1 else 0.0
+    lines = [line for line in head if line.lstrip()[:1] not in "#"] or head
+    last = "".join(lines[-10:])
+    candidates = separator or [each for each in _SEPARATORS if each in last] or ","
+    if not separator and "," not in lines[0] and lines[1:]:
+        if all(_COMMA_DECIMAL.fullmatch(line.strip()) for line in lines[1:]):
+            candidates = "\t"  # a single column
+    scores = {each: regularity(each) for each in candidates}
+    best = max(scores, key=scores.__getitem__)
+    # Between numbers with decimal commas, the commas are as regular as the spaces.
+    is_doubtful = scores[best] < 0.5 or best == "," and _SPACED_COMMAS.fullmatch(lines[-1])
+    if not separator and is_doubtful and _SPACED_NUMBER.search(last) and regularity(" ") > 0.5:
+        best = " "
+    return best, samples[best]

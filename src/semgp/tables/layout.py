@@ -1,13 +1,13 @@
 """What a user may say about a file, where looking at it is not enough."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Literal
 
-from semgp.errors import SemgpError
+from semgp.errors import SemgpError, unknown
 
-Row = tuple[int, list[str]]  # the line number and the cells
 Kind = Literal["number", "date", "text"]
+DATE_ORDERS = "dmy", "mdy", "ymd"
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Layout:
     day_first: bool | None = None
     header_line: int | None = None  # 0: there is no header
     sheet: str | None = None
+    date_order: str | Mapping[str, str] | None = None  # for every column, or by name
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -25,14 +26,9 @@ class Layout:
         if self.separator is not None and len(self.separator) != 1:
             raise SemgpError(f"the separator must be one character, not {self.separator!r}")
 
-
-@dataclass
-class Grid:
-    """A table whose cells are still text."""
-
-    names: list[str]
-    rows: Iterator[Row]
-    has_header: bool = True
-    # What the format itself settles.
-    kinds: dict[str, Kind] = field(default_factory=dict)
-    decimal: str | None = None
+    def date_order_of(self, column: str) -> str | None:
+        given = self.date_order
+        order = given.get(column) if isinstance(given, Mapping) else given
+        if order and order not in DATE_ORDERS:
+            raise unknown("date order", order, DATE_ORDERS)
+        return order or {True: "dmy", False: "mdy", None: None}[self.day_first]

@@ -1,46 +1,48 @@
-"""Numbers, dates and gaps, as people write them."""
+"""Numbers, quantities and gaps, as people write them."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
-
-import numpy as np
-import pandas as pd
+from collections.abc import Iterable
 
 from semgp.data.cells import number_of
-from semgp.errors import SemgpError
 
 GAPS = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
+CURRENCIES = "$€£¥"
 # Among text, each of these could be a category.
 _GAPS_AMONG_VALUES = {each.lower() for each in GAPS} | {"none", "nat", "-", "–", "—", "."}
+_GAPS_AMONG_VALUES |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 
 
-def _number_pattern(mark: str, group: str) -> re.Pattern[str]:
-    return re.compile(
-        rf"(?P<sign>[-+−]?)[$€£¥]? ?(?P<whole>[1-9]\d{{0,2}}(?:[{group}'’ \xa0\u202f]\d{{3}})+|\d+|"
-        rf"(?=[{mark}]\d))(?:[{mark}](?P<fraction>\d*))?(?P<exponent>[eE][-+]?\d+)?"
-        r"(?:\s?(?P<suffix>[%$€£¥]))?"
+def _number_pattern(mark: str, group: str) -> str:
+    return (
+        rf"([-+−]?)([{CURRENCIES}]?) ?([1-9]\d{{0,2}}(?:[{group}'’ \xa0\u202f]\d{{3}})+|\d+|"
+        rf"(?=[{mark}]\d))(?:[{mark}](\d*))?(?:[eE]([-+]?\d{{1,9}}))?"
     )
 
 
-_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-
-_TIME = r"(?:(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M|Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_EITHER_ORDER = re.compile(
-    rf"(\d\d?)([-/]|\.(?=\d\d?\.\d{{4}}))(\d\d?)\2(\d{{4}}|\d\d)({_TIME})", re.IGNORECASE
+_NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_UNIT = rf"[%{CURRENCIES}]|(?:°|[^\W\d_])(?:[^\W\d_]|[/·²³]|\^\d)*"
+_QUANTITIES = {mark: re.compile(rf"{each}\s?({_UNIT})?") for mark, each in _NUMBERS.items()}
+_ACCOUNTING_MINUS = re.compile(rf"\(([\d{CURRENCIES}.,]+)\)|([\d.,]+)-")
+_CLOCK = re.compile(
+    r"(?:(-?\d+) days?,? \+?)?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?"
 )
-_FIXED_ORDER = re.compile(
-    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[- ]{_MONTH}[- ](?:\d\d){{1,2}}|"
-    rf"{_MONTH} \d\d?,? \d{{4}}){_TIME}",
-    re.IGNORECASE,
+_ANY_NUMBER = re.compile(
+    rf"-?\d+[.,]?\d*|(?:{'|'.join(_NUMBERS.values())})(?:\s?[%{CURRENCIES}])?|{_CLOCK.pattern}|"
+    r"(?i:[-+]?inf(?:inity)?|true|false)"
 )
+_SYMBOL = (
+    r"(?:[pnµμumcdhkMG]?(?:[mgslLNJWVAKΩ]|Pa|Hz|mol|eV|Wh|bar|cal|[Oo]hm)|°[CF]?|deg ?[CF]?|rad|"
+    r"h|hrs?|min|sec|d|(?:second|minute|hour|day|week|month|year)s?|yrs?|lbs?|oz|in|ft|mi|t|psi|"
+    rf"atm|mmHg|mph|rpm|pp[mb]|dB|[kKMGT]B|USD|EUR|GBP|[%{CURRENCIES}])(?:\^?-?\d|[²³])?"
+)
+_KNOWN_UNIT = re.compile(rf"\[.*\]|\(.*\)|(?:1/)?{_SYMBOL}(?:[/*· ]{_SYMBOL})*")
 
 
 def clean(text: str) -> str:
     """Without the differences that cannot be seen."""
-    return unicodedata.normalize("NFC", text).strip()
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 def is_gap(text: str) -> bool:
@@ -50,21 +52,34 @@ def is_gap(text: str) -> bool:
 
 def is_number(text: str) -> bool:
     """With either decimal mark."""
-    return read_number(text, ".") is not None or read_number(text, ",") is not None
+    return _ANY_NUMBER.fullmatch(_minus_first(text)) is not None
 
 
-def is_date(text: str) -> bool:
-    return bool(_FIXED_ORDER.fullmatch(text) or _EITHER_ORDER.fullmatch(text))
+def is_unit(text: str) -> bool:
+    return _KNOWN_UNIT.fullmatch(text) is not None
 
 
-def read_number(text: str, mark: str) -> float | None:
-    match = _NUMBER[mark].fullmatch(text)
-    if match is None:
-        return number_of(text) if "." not in text else None  # inf, true and false
-    whole = re.sub(r"\D", "", match["whole"])
-    exponent = int((match["exponent"] or "e0")[1:20]) - 2 * (match["suffix"] == "%")
-    sign = match["sign"].replace("−", "-")
-    return float(f"{sign}0{whole}.{match['fraction'] or ''}e{exponent}")
+def read_quantity(text: str, mark: str) -> tuple[float, str] | None:
+    """The number, and its unit or "". 12% is 0.12, and 14:30 is 14.5."""
+    if match := _QUANTITIES[mark].fullmatch(_minus_first(text)):
+        sign, currency, whole, fraction, exponent, unit = match.groups("")
+        whole = whole if whole.isdigit() else re.sub(r"\D", "", whole)
+        unit = unit.removesuffix("s") if len(unit) > 3 else unit  # 1 day, 2 days
+        power = int(exponent or 0) - 2 * (unit == "%")
+        return float(f"{sign.replace('−', '-')}0{whole}.{fraction}e{power}"), currency + unit
+    if match := _CLOCK.fullmatch(text):
+        days, hours, minutes, seconds = (float(part or 0) for part in match.groups()[:4])
+        hours = hours % 12 + 12 * (match[5] in "Pp") if match[5] else hours
+        # The form is the unit, because 59:30 beside 1:02:03 is not hours.
+        return 24 * days + hours + minutes / 60 + seconds / 3600, "h:m:s" if match[4] else "h:m"
+    number = None if "." in text else number_of(text)  # inf, true and false
+    return None if number is None else (number, "")
+
+
+def _minus_first(text: str) -> str:
+    """Accountants write -5 as (5) or 5-."""
+    match = _ACCOUNTING_MINUS.fullmatch(text)
+    return f"-{match[1] or match[2]}" if match else text
 
 
 def find_decimal_mark(cells: Iterable[str]) -> str | None:
@@ -72,7 +87,8 @@ def find_decimal_mark(cells: Iterable[str]) -> str | None:
     proofs: Counter[str] = Counter()
     for cell in cells:
         if "," in cell or "." in cell:
-            marks = [mark for mark in ".," if read_number(cell.strip(), mark) is not None]
+            cell = _minus_first(cell.strip())
+            marks = [mark for mark in ".," if _QUANTITIES[mark].fullmatch(cell)]
             if len(marks) == 1:
                 proofs[marks[0]] += 1
             elif marks and "." in cell:
@@ -81,35 +97,3 @@ def find_decimal_mark(cells: Iterable[str]) -> str | None:
     if proofs[","] > proofs["."] and 10 * proofs[","] > proofs["likely ."]:
         return ","
     return "." if proofs["."] else None
-
-
-def find_day_first(dates: Sequence[str], column: str) -> bool | None:
-    """Whether the day comes before the month; None if no date is written in such a way."""
-    matches = [match for text in dates if (match := _EITHER_ORDER.fullmatch(text))]
-    for match in matches:
-        if int(match[3]) > 12:
-            return False
-        if int(match[1]) > 12 or match[2] == ".":
-            return True
-    for match in matches:
-        if int(match[1]) != int(match[3]):
-            raise SemgpError(
-                f"column {column!r}: in {match[0]!r} the day or the month may come first; "
-                "pass --day-first or --month-first"
-            )
-    return None
-
-
-def read_dates(texts: Sequence[str], day_first: bool | None) -> np.ndarray:
-    """In UTC, with NaT for whatever is not a date."""
-    spelled = [_month_first(text, day_first) if is_date(text) else None for text in texts]
-    parsed = pd.to_datetime(spelled, format="mixed", utc=True, errors="coerce")
-    return parsed.tz_convert(None).to_numpy("datetime64[us]")
-
-
-def _month_first(text: str, day_first: bool | None) -> str | None:
-    match = _EITHER_ORDER.fullmatch(text)
-    if match is None:
-        return text
-    month, day = (match[3], match[1]) if day_first else (match[1], match[3])
-    return f"{month}/{day}/{match[4]}{match[5]}" if int(month) <= 12 else None

@@ -1,27 +1,35 @@
-"""`read_table`, and the reader beneath it that goes through a file in chunks."""
+"""`read_table`, and the reader beneath it that can also go through a file in chunks."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cache
-from itertools import chain, islice
+import re
+import struct
+import weakref
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from semgp.errors import SemgpError, unknown
 from semgp.tables.arff import read_arff
-from semgp.tables.columns import ColumnReader, plain_numbers
-from semgp.tables.delimited import read_lines, split_lines
-from semgp.tables.header import find_table, full_rows
-from semgp.tables.layout import Grid, Kind, Layout, Row
-from semgp.tables.line_feed import LineFeed
-from semgp.tables.notation import GAPS, clean, find_decimal_mark
+from semgp.tables.blocks import Block, Grid, ends_with_sums, without_empty_rows, without_summary
+from semgp.tables.casting import as_integers_if_whole
+from semgp.tables.columns import ColumnReader
+from semgp.tables.delimited import read_delimited
+from semgp.tables.layout import Kind, Layout
+from semgp.tables.notation import GAPS, clean
+from semgp.tables.source import UNPACKING_ERRORS, as_utf8, decode, open_bytes
+from semgp.tables.typed import FORMATS, TypedTable, in_memory
+from semgp.tables.workbook import read_workbook
 
-CHUNK_CELLS = 100_000
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+CHUNK_CELLS = 200_000
+_WORKBOOKS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
+# An index has the second name if pandas read it as a column and saved it again.
+_INDEX_NAME = re.compile(r"unnamed \d+|Unnamed: \d+(\.\d+)?")
 
 
 def read_table(
@@ -29,15 +37,19 @@ def read_table(
     *,
     ignore: Sequence[str] = (),
     text: Sequence[str] = (),
+    numbers: Sequence[str] = (),
     **layout: Any,
 ) -> pd.DataFrame:
-    """Read CSV and its kin, a workbook, Parquet or ARFF. `attrs["notes"]` says what was skipped.
+    """Read CSV and its kin, a workbook, Parquet, Feather, Stata, JSON lines or ARFF.
 
-    `ignore` names columns to leave out, and `text` columns to keep as categories as written.
-    Where the file is ambiguous, say more with `encoding`, `separator`, `decimal`, `day_first`,
-    `header_line` (0 for none) or `sheet`.
+    `ignore` names columns to leave out, `text` columns to keep as categories as written, and
+    `numbers` columns to read as numbers. Where the file is ambiguous, say more with `encoding`,
+    `separator`, `decimal`, `day_first`, `date_order`, `header_line` (0 for none) or `sheet`.
+
+    `attrs["notes"]` says what was skipped. `attrs` also holds `decimal`, `date_order` and `text`
+    as they were settled, to pass on when reading more rows of the same kind.
     """
-    return TableFile(Path(path), Layout(**layout)).read(ignore, text)
+    return TableFile(Path(path), Layout(**layout)).read(ignore, text, numbers)
 
 
 class TableFile:
@@ -46,16 +58,12 @@ class TableFile:
     def __init__(self, path: Path, layout: Layout) -> None:
         self.path, self.layout = path, layout
         self.notes: list[str] = []
-        self._feed: LineFeed | None = None
+        files = ExitStack()
+        self._close = weakref.finalize(self, files.close)  # some callers want only the names
         with self._naming_the_file():
-            self._grid = self._open()
-            if self._grid is None:
-                from semgp.tables.parquet import parquet_columns
-
-                self.names = parquet_columns(path)
-            else:
-                self.names = self._grid.names
-        self.has_header = self._grid is None or self._grid.has_header
+            self._source = source = self._open(files)
+        self.names = source.header.names if isinstance(source, Grid) else source.names
+        self.has_header = not isinstance(source, Grid) or source.header.is_written
 
     def find(self, name: str, what: str = "column") -> str:
         """The file's own spelling of a name."""
@@ -67,114 +75,108 @@ class TableFile:
         notes = "".join(f" ({note})" for note in self.notes)
         raise SemgpError(f"{self.path}: {unknown(what, name, self.names)}{notes}")
 
-    def read(self, ignore: Sequence[str] = (), text: Sequence[str] = ()) -> pd.DataFrame:
-        ignored, texts = (
+    def read(
+        self, ignore: Sequence[str] = (), text: Sequence[str] = (), numbers: Sequence[str] = ()
+    ) -> pd.DataFrame:
+        """The whole table, in which any row may prove a column's kind, mark or date order."""
+        ignored, texts, numeric = (
             {self.find(name) for name in ([names] if isinstance(names, str) else names)}
-            for names in (ignore, text)
+            for names in (ignore, text, numbers)
         )
+        for name in takewhile(_INDEX_NAME.fullmatch, self.names[:-1]):
+            if name not in ignored | texts | numeric:
+                self.notes.append(f"{name!r} is left out, as an index; name the column to use it")
+                ignored.add(name)
         kinds: dict[str, Kind | None] = {
-            name: "text" if name in texts else None for name in self.names if name not in ignored
+            name: "text" if name in texts else "number" if name in numeric else None
+            for name in self.names
+            if name not in ignored
         }
-        chunks = list(self.chunks(kinds, dict.fromkeys(texts, GAPS - {""})))
-        if not chunks:
-            raise SemgpError(f"{self.path}: there are no rows below the header")
-        columns = {name: _joined([chunk[name] for chunk in chunks]) for name in kinds}
-        table = pd.DataFrame(columns, copy=False)
-        for name in texts - ignored:
-            table[name] = table[name].astype("category")
-        table.attrs["notes"] = self.notes
+        reader = self._column_reader(kinds, dict.fromkeys(texts, GAPS - {""}))
+        with self._naming_the_file():
+            if isinstance(self._source, Grid):
+                table = self._read_grid(self._source, reader)
+            else:
+                table = next(self._source.chunks(list(kinds), None))
+                table = table.astype(dict.fromkeys(texts - ignored, "category"))
+                kinds |= dict.fromkeys(table.select_dtypes("category"), "text")
+                for name in filter(None, table.index.names):
+                    self.notes.append(f"{name!r} is pandas' index, and so not a column")
+            if not len(table):
+                raise SemgpError("there are no rows below the header")
+        self._close()
+        table.attrs = {
+            "notes": self.notes,
+            "decimal": reader.decimal,
+            "date_order": {name: order for name, order in reader.date_orders.items() if order},
+            "text": [name for name, kind in kinds.items() if kind == "text"],
+        }
         return table
 
     def chunks(
         self, kinds: Mapping[str, Kind | None], levels: Mapping[str, Collection[str]]
     ) -> Iterator[pd.DataFrame]:
         """The columns in `kinds`. A word among a column's `levels` is never read as a gap."""
-        size = max(2000, CHUNK_CELLS // max(1, len(self.names)))
         with self._naming_the_file():
-            if self._grid is None:
-                from semgp.tables.parquet import parquet_chunks
-
-                yield from parquet_chunks(self.path, list(kinds), size)
+            if not isinstance(self._source, Grid):
+                yield from self._source.chunks(list(kinds), self._chunk_rows())
                 return
-            readers = {
-                self.names.index(name): ColumnReader(
-                    name,
-                    kind or self._grid.kinds.get(name),
-                    self.layout.day_first,
-                    self.notes,
-                    GAPS.difference(levels.get(name, ())),
-                )
-                for name, kind in kinds.items()
-            }
-            self._decimal = self.layout.decimal or self._grid.decimal
-            rows = full_rows(self._grid, self.notes)
-            while chunk := list(islice(rows, size)):
-                yield self._typed(chunk, readers)
-                if self._feed is not None and len(chunk) == size:
-                    yield from self._plain_chunks(self._feed, chunk, readers)
+            reader = self._column_reader(dict(kinds), levels)
+            for block, following in pairwise(
+                chain(self._source.blocks(self._chunk_rows()), [None])
+            ):
+                assert block is not None
+                block = without_empty_rows(block, self.notes, keep_gaps=True)
+                block = without_summary(block, self.notes) if following is None else block
+                if rows := len(block.lines):
+                    columns = self._read_block(self._source, block, reader)
+                    yield pd.DataFrame(columns, pd.RangeIndex(rows), copy=False)
 
-    def _plain_chunks(
-        self, feed: LineFeed, last: list[Row], readers: Mapping[int, ColumnReader]
-    ) -> Iterator[pd.DataFrame]:
-        """Goes on for as long as the columns that held plain numbers in `last` still do."""
-        width, comma, mark = len(self.names), self._decimal == ",", self._decimal
-        by_column = enumerate(zip(*(cells for _, cells in last[-500:]), strict=True))
-        numeric = {
-            place
-            for place, cells in by_column
-            if (place not in readers or readers[place].kind == "number")
-            and all(cell.strip() for cell in cells)
-            and plain_numbers(cells, lambda: mark) is not None
+    def _read_grid(self, grid: Grid, reader: ColumnReader) -> pd.DataFrame:
+        blocks = list(grid.blocks(self._chunk_rows()))
+        if not blocks:
+            return pd.DataFrame()
+        cells, lines = zip(*blocks, strict=True)
+        block = Block(pa.concat_tables(cells), np.concatenate(lines))
+        block = without_summary(without_empty_rows(block, self.notes, keep_gaps=False), self.notes)
+        if not (rows := len(block.lines)):
+            return pd.DataFrame()
+        columns = self._read_block(grid, block, reader)
+        if ends_with_sums(columns.values()):
+            self.notes.append(f"skipped line {block.lines[-1]}, a row of totals")
+            rows -= 1
+            columns = {name: _without_last(column) for name, column in columns.items()}
+        columns = {name: as_integers_if_whole(column) for name, column in columns.items()}
+        return pd.DataFrame(columns, pd.RangeIndex(rows), copy=False)
+
+    def _read_block(self, grid: Grid, block: Block, reader: ColumnReader) -> dict[str, Any]:
+        bare = {
+            name: grid.header.bare[at]
+            for at, name in enumerate(self.names)
+            if at in grid.header.bare
         }
-        line = last[-1][0] + 1 + "".join(last[-1][1]).count("\n")
-        while columns := feed.take_block(len(last), width, numeric, comma):
-            lines = range(line, line := line + len(columns[0]))
-            cells = (cell for at in readers if at not in numeric for cell in columns[at])
-            decimal_mark = self._decimal_finder(list(cells))
-            typed = {
-                reader.name: columns[place]
-                if place in numeric
-                else reader.read(columns[place].tolist(), lines, decimal_mark)
-                for place, reader in readers.items()
-            }
-            yield pd.DataFrame(typed, index=pd.RangeIndex(len(lines)), copy=False)
+        return reader.read(Block(block.cells.rename_columns(self.names), block.lines), bare)
 
-    def _decimal_finder(self, cells: list[str]) -> Callable[[], str | None]:
-        @cache
-        def decimal_mark() -> str | None:
-            if self._decimal is None:
-                some = cells if "," in "".join(cells) else cells[:1000]
-                self._decimal = find_decimal_mark(set(some))
-            return self._decimal
+    def _column_reader(
+        self, kinds: dict[str, Kind | None], levels: Mapping[str, Collection[str]]
+    ) -> ColumnReader:
+        decimal = self._source.decimal if isinstance(self._source, Grid) else None
+        orders = {name: self.layout.date_order_of(name) for name in kinds}
+        return ColumnReader(kinds, levels, decimal, orders, self.notes)
 
-        return decimal_mark
+    def _chunk_rows(self) -> int:
+        return max(1000, CHUNK_CELLS // max(1, len(self.names)))
 
-    def _typed(self, chunk: list[Row], readers: Mapping[int, ColumnReader]) -> pd.DataFrame:
-        lines = [line for line, _ in chunk]
-        cells, width = list(chain.from_iterable(row for _, row in chunk)), len(self.names)
-        decimal_mark = self._decimal_finder(cells)
-        columns = {
-            reader.name: reader.read(cells[place::width], lines, decimal_mark)
-            for place, reader in readers.items()
-        }
-        return pd.DataFrame(columns, index=pd.RangeIndex(len(lines)), copy=False)
-
-    def _open(self) -> Grid | None:
-        suffix, layout = self.path.suffix.lower(), self.layout
-        if suffix in (".parquet", ".pq"):
-            return None
+    def _open(self, files: ExitStack) -> Grid | TypedTable:
+        file, suffix = open_bytes(self.path, files)
+        if suffix in FORMATS:
+            return FORMATS[suffix](file)
         if suffix in _WORKBOOKS:
-            from semgp.tables.workbook import read_sheet
-
-            rows = read_sheet(self.path, layout.sheet, self.notes)
-            grid = find_table(rows, layout.header_line, self.notes)
-            grid.decimal = "."
-            return grid
-        lines = read_lines(self.path, layout.encoding)
+            return read_workbook(file, self.layout, self.notes)
+        text = files.enter_context(as_utf8(file, self.layout.encoding))
         if suffix == ".arff":
-            return read_arff(lines)
-        self._feed = LineFeed(lines)
-        return find_table(split_lines(self._feed, layout.separator), layout.header_line, self.notes)
+            return in_memory(read_arff(decode(text.read(), self.layout.encoding)))
+        return read_delimited(text, self.layout, self.notes)
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -182,21 +184,17 @@ class TableFile:
             yield
         except SemgpError as error:
             raise SemgpError(f"{self.path}: {error}") from None
+        except UnicodeError as error:
+            raise SemgpError(f"{self.path}: {error}; name its --encoding, such as cp1252") from None
+        except (ValueError, struct.error, pa.ArrowException, *UNPACKING_ERRORS) as error:
+            if getattr(error, "errno", None):  # the system's own words are clear
+                raise
+            reason = str(error).partition("\n")[0]
+            raise SemgpError(
+                f"{self.path}: not a readable {self.path.suffix or 'text'} file: {reason}"
+            ) from error
 
 
-def _joined(parts: list[pd.Series]) -> pd.Series:
-    kind = parts[-1].dtype  # chunks of nothing but gaps may precede it
-    is_text = isinstance(kind, pd.CategoricalDtype)
-    if is_text or kind.kind == "M":
-        parts = [part.astype(object if is_text else kind) for part in parts]
-    column = pd.concat(parts, ignore_index=True)
-    if is_text:
-        return column.astype("category")
-    values = column.to_numpy()
-    if (
-        values.dtype == np.float64
-        and (abs(values) < 2**53).all()
-        and (values == values.round()).all()
-    ):
-        return column.astype(np.int64)
-    return column
+def _without_last(column: Any) -> Any:
+    is_text = isinstance(column, pd.Categorical)
+    return column[:-1].remove_unused_categories() if is_text else column[:-1]

@@ -1,31 +1,62 @@
 """A sheet of a workbook as rows of cells."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from contextlib import suppress
+from typing import Any, BinaryIO
 
-from python_calamine import CalamineError, CalamineWorkbook
+import python_calamine as calamine
 
 from semgp.data.cells import level_text
 from semgp.errors import SemgpError, unknown
-from semgp.tables.layout import Row
+from semgp.tables.blocks import Grid, to_block
+from semgp.tables.header import find_header, is_filled
+from semgp.tables.layout import Layout
+from semgp.tables.notation import find_decimal_mark, is_number
+
+_SAMPLE_ROWS = 120
 
 
-def read_sheet(path: Path, name: str | None, notes: list[str]) -> Iterator[Row]:
-    """The named sheet, or else the largest, since a cover sheet may come first."""
+def read_workbook(file: BinaryIO, layout: Layout, notes: list[str]) -> Grid:
+    cells = _read_sheet(file, layout.sheet, notes)
+    texts = [cell for row in cells for cell in row if isinstance(cell, str)]
+    mark = layout.decimal or find_decimal_mark(texts)
+    for text in texts:
+        if mark is None and "," in text and is_number(text.strip()):
+            raise SemgpError(f"the text cell {text!r} can be read in two ways; pass --decimal")
+    rows = [(line, [_as_text(x, mark or ".") for x in row]) for line, row in enumerate(cells, 1)]
+    sample = [row for row in rows if is_filled(row[1])][: _SAMPLE_ROWS + (layout.header_line or 0)]
+    header = find_header(sample, layout.header_line, notes)
+    block = to_block(rows[header.first_line - 1 :], header, notes)
+    return Grid(header, lambda rows: iter([block]), mark)
+
+
+def _read_sheet(file: BinaryIO, name: str | None, notes: list[str]) -> list[list[Any]]:
+    """The named sheet, or else the largest visible one, since a cover sheet may come first."""
     try:
-        with open(path, "rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+        book = calamine.CalamineWorkbook.from_filelike(file)
         if name is not None and name not in book.sheet_names:
             raise unknown("sheet", name, book.sheet_names)
-        names = book.sheet_names if name is None else [name]
-        sheets = [book.get_sheet_by_name(each, load_merged_cells=False) for each in names]
-    except CalamineError as error:
+        visible = calamine.SheetVisibleEnum.Visible
+        names = [name] if name else [x.name for x in book.sheets_metadata if x.visible == visible]
+        sheets = [book.get_sheet_by_name(each, load_merged_cells=True) for each in names]
+    except calamine.CalamineError as error:
         raise SemgpError(f"not a readable workbook: {error}") from None
-    filled = [sheet for sheet in sheets if sheet.height]
-    if not filled:
-        return iter(())
-    largest = max(filled, key=lambda sheet: sheet.height * sheet.width)
-    if len(filled) > 1:
-        notes.append(f"read the largest sheet, {largest.name!r}; --sheet picks another")
-    rows = largest.to_python(skip_empty_area=False)
-    return enumerate((list(map(level_text, row)) for row in rows), 1)
+    sheets = [sheet for sheet in sheets if sheet.height]
+    if not sheets:
+        return []
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    if len(sheets) > 1:
+        notes.append(f"read the largest sheet, {sheet.name!r}; --sheet picks another")
+    rows = sheet.to_python(skip_empty_area=False)
+    with suppress(calamine.MergedCellsNotSupported):
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            for row in rows[top : bottom + 1]:
+                # A title that spans the table must not look like a header.
+                is_data = any(isinstance(cell, float | int) for cell in row)
+                for place in range(left, min(1 + (right if is_data else left), len(row))):
+                    row[place] = rows[top][left]
+    return rows
+
+
+def _as_text(cell: Any, mark: str) -> str:
+    """A typed number gets the mark of the text cells, so that it keeps its value."""
+    return level_text(cell).replace(".", mark) if isinstance(cell, float) else str(cell)
