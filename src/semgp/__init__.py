@@ -22,6 +22,7 @@ _HOMES = {
     "Study": "semgp.studies",
     "run_study": "semgp.studies",
     "primitive": "semgp.expressions.custom",
+    "ExtrapolationWarning": "semgp.errors",
     "OperatorError": "semgp.errors",
     "SemgpError": "semgp.errors",
 }

@@ -12,6 +12,10 @@ class OperatorError(SemgpError):
     """A plug-in failed to compile or broke its contract."""
 
 
+class ExtrapolationWarning(UserWarning):
+    """Rows to predict lie well outside the range that a column had in training."""
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> SemgpError:
     """The error for a name that is not among `known`, with the nearest one suggested."""
     names = list(known)

@@ -13,7 +13,7 @@ from semgp.files import replacing
 from semgp.model.file import load_model, save_model
 from semgp.model.model import Candidate, Front, Model
 
-SAMPLE = Path(__file__).with_name("sample_model_v1.json")
+SAMPLE = Path(__file__).with_name("sample_model.json")
 ROWS = {"smoker": ["no", "yes"], "net weight": [60, None], "joined": ["1997-05-19"] * 2}
 
 
@@ -22,7 +22,7 @@ def model_of(text):
     return Model("regression", "y", ("x",), (Front((candidate,), 0),))
 
 
-def test_a_file_of_version_1_still_predicts():
+def test_the_sample_predicts():
     model = semgp.load(SAMPLE)
     assert model.formula_.evaluate(ROWS) == pytest.approx([5, 9])
     assert model.predict(ROWS).tolist() == ["small", "large"]
@@ -33,6 +33,14 @@ def test_a_file_of_version_1_still_predicts():
 def test_the_format_written_is_the_sample_s(tmp_path):
     semgp.load(SAMPLE).save(tmp_path / "model.json")
     assert (tmp_path / "model.json").read_text() == SAMPLE.read_text()
+
+
+def test_rivals_and_remarks_last_until_another_row_is_selected():
+    model = semgp.load(SAMPLE)
+    (kept,) = model.select(1).set_operating_point(sensitivity=1).model_.fronts
+    assert len(kept.rivals) == len(kept.remarks) == 1
+    (changed,) = model.select(0).model_.fronts
+    assert (changed.noise, changed.rivals, changed.remarks) == ("logistic", (), ())
 
 
 def test_saving_replaces_a_file_only_when_asked(tmp_path):
@@ -74,7 +82,9 @@ def test_a_user_s_primitive_is_written_out_or_else_warned_of(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer semgp"),
+        ('"version": 2', '"version": 3', "newer semgp"),
+        ("[41.5, 120.0]", "[120.0, 41.5]", "'ranges'"),
+        ("0.2 * fill(`net weight`", "0.2 * fill(`gross`", "reads 'gross'"),
         ("semgp-model", "other", "not a semgp model"),
         ('"chosen": 1', '"chosen": 2', "'chosen' is missing or wrong"),
         ('"threshold": 7.0', '"threshold": NaN', "'threshold'"),

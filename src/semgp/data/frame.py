@@ -166,7 +166,8 @@ def _from_pandas(table: Any, columns: Sequence[str] | None) -> Frame:
 
     def cells_at(place: int) -> Any:
         if place not in series:
-            series[place] = table[labels[place]]
+            found = table[labels[place]]
+            series[place] = np.asarray(found) if isinstance(found.dtype, np.dtype) else found
         return as_cells(series[place])
 
     return Frame(len(table), names, cells_at, named=named)

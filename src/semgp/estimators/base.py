@@ -36,6 +36,7 @@ from semgp.model.exporting import export_model
 from semgp.model.file import save_model
 from semgp.model.model import Front, Label, Model, Task
 from semgp.model.predicting import Predictor, describe_undefined
+from semgp.model.ranges import column_ranges
 from semgp.model.selecting import front_rows, select_row
 from semgp.objectives.likelihoods import Objective
 from semgp.settings import Settings
@@ -166,9 +167,8 @@ class SymbolicEstimator(BaseEstimator):
         )
         fronts = tuple(map(self._front, founds, datasets, targets))
         labels, levels = tuple(classes), choice.levels
-        self._adopt(
-            Model(self._TASK, sample.target, frame.columns, fronts, labels, frame.named, levels)
-        )
+        model = Model(self._TASK, sample.target, frame.columns, fronts, labels, frame.named, levels)
+        self._adopt(replace(model, ranges=column_ranges(X, choice.features)))
         self._histories = [{k: np.asarray(v) for k, v in each.history.items()} for each in founds]
         if self.warm_start:
             self._states = {key: [with_new_budget(found.state()) for found in founds]}
@@ -273,6 +273,7 @@ class SymbolicEstimator(BaseEstimator):
         outputs, undefined = predictor.outputs(frame, self.n_jobs)
         for text in predictor.unseen_categories(frame):
             warnings.warn(text, stacklevel=3)
+        predictor.warn_of_extrapolation(frame, stacklevel=3)
         if len(undefined):
             text = describe_undefined(len(undefined), undefined[0])
             if must_be_defined:

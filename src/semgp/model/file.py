@@ -4,18 +4,19 @@ import json
 import math
 import os
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from semgp.errors import SemgpError
-from semgp.expressions.expression import expand, features_of
+from semgp.expressions.expression import Expression, expand, features_of
 from semgp.expressions.parsing import parse
 from semgp.expressions.primitives import BUILT_IN, Primitive
 from semgp.expressions.printing import to_text
 from semgp.files import replacing
 from semgp.model.model import Calibration, Candidate, Front, Model, OperatingPoint
 
-FORMAT, VERSION = "semgp-model", 1
+FORMAT, VERSION = "semgp-model", 2
 MAX_BYTES = 32 << 20
 _SCORES = {
     "regression": ("rmse", "mae", "r2"),
@@ -27,6 +28,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     fields = {"task": model.task, "target": model.target, "columns": model.columns}
     document = {"format": FORMAT, "version": VERSION, **fields, "named": model.named}
     document |= {"levels": dict(model.levels), "classes": model.classes}
+    document |= {"ranges": dict(model.ranges)}
     # One line to a formula: small, yet readable and fit for a diff.
     fronts = ",\n".join(_front_text(front, model) for front in model.fronts)
     head = ",\n".join(f' "{key}": {_dumped(value)}' for key, value in document.items())
@@ -57,18 +59,24 @@ def _front_text(front: Front, model: Model) -> str:
     fields: dict[str, Any] = {"chosen": front.chosen, "trade_off": front.trade_off}
     if model.classes:
         fields |= {"positive": front.positive, "prevalence": front.prevalence}
+    fields |= {"noise": front.noise, "remarks": front.remarks}
+    fields |= {"rivals": list(map(_formula_text, front.rivals))}
     lines = ",\n".join(f"   {_dumped(_record(each, model))}" for each in front.candidates)
     return f'  {_dumped(fields)[:-1]}, "candidates": [\n{lines}\n  ]}}'
 
 
-def _record(candidate: Candidate, model: Model) -> dict[str, Any]:
-    expression = expand(candidate.expression)
+def _formula_text(expression: Expression) -> str:
+    expression = expand(expression)
     for node in set(expression):
         if isinstance(node, Primitive) and BUILT_IN.get(node.name) is not node:
             message = f"the saved model loads only where the primitive {node.name!r} is defined"
             warnings.warn(message, stacklevel=1)
+    return to_text(expression)
+
+
+def _record(candidate: Candidate, model: Model) -> dict[str, Any]:
     scores = {key: each if math.isfinite(each) else None for key, each in candidate.scores.items()}
-    record: dict[str, Any] = {"formula": to_text(expression), "scores": scores}
+    record: dict[str, Any] = {"formula": _formula_text(candidate.expression), "scores": scores}
     if model.classes:
         record |= {"threshold": candidate.threshold, "calibration": candidate.calibration._asdict()}
         record |= {"vote": candidate.is_vote, "curve": candidate.curve}
@@ -81,7 +89,9 @@ def _model(document: Any) -> Model:
     version = _field(document, "version", int)
     if version > VERSION:
         raise SemgpError(f"its format, version {version}, is from a newer semgp; upgrade semgp")
-    _require(version == VERSION, "version")
+    _require(version >= 1, "version")
+    if version == 1:
+        document = _upgraded(document)
     task = _field(document, "task", str)
     _require(task in _SCORES, "task")
     columns = _distinct(document, "columns", str)
@@ -95,7 +105,20 @@ def _model(document: Any) -> Model:
     _require(positives in expected, "fronts")
     levels = {column: _distinct(levels, column, str) for column in levels}
     target, named = _field(document, "target", str), _field(document, "named", bool)
-    return Model(task, target, columns, fronts, classes, named, levels)
+    ranges = _field(document, "ranges", dict)
+    _require(
+        all(_are_numbers(ends, 2) and ends[0] <= ends[1] for ends in ranges.values()), "ranges"
+    )
+    ranges = {column: (float(low), float(high)) for column, (low, high) in ranges.items()}
+    return Model(task, target, columns, fronts, classes, named, levels, ranges)
+
+
+def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1, with the fields that it lacks left empty."""
+    fronts = _field(document, "fronts", list)
+    _require(all(type(front) is dict for front in fronts), "fronts")
+    empty = {"noise": "", "rivals": [], "remarks": []}
+    return document | {"ranges": {}, "fronts": [front | empty for front in fronts]}
 
 
 def _front(record: Any, task: str, columns: set[str]) -> Front:
@@ -104,18 +127,26 @@ def _front(record: Any, task: str, columns: set[str]) -> Front:
     chosen, trade_off = _field(record, "chosen", int), _field(record, "trade_off", str)
     _require(0 <= chosen < len(candidates), "chosen")
     _require(trade_off in ("size", "rates"), "trade_off")
+    rivals = tuple(_formula(text, columns) for text in _texts(record, "rivals"))
+    noise, remarks = _field(record, "noise", str), _texts(record, "remarks")
+    front = Front(candidates, chosen, trade_off, noise=noise, rivals=rivals, remarks=remarks)
     if task == "regression":
-        return Front(candidates, chosen, trade_off)
+        return front
     prevalence = _number(record, "prevalence")
     _require(0 < prevalence < 1, "prevalence")
-    return Front(candidates, chosen, trade_off, _field(record, "positive", int), prevalence)
+    return replace(front, positive=_field(record, "positive", int), prevalence=prevalence)
 
 
-def _candidate(record: Any, task: str, columns: set[str]) -> Candidate:
-    expression = parse(_field(record, "formula", str))
+def _formula(text: str, columns: set[str]) -> Expression:
+    expression = parse(text)
     for feature in features_of(expression):
         if feature.column not in columns:
             raise SemgpError(f"a formula reads {feature.column!r:.60}, which is not in 'columns'")
+    return expression
+
+
+def _candidate(record: Any, task: str, columns: set[str]) -> Candidate:
+    expression = _formula(_field(record, "formula", str), columns)
     given = _field(record, "scores", dict)
     scores = {
         name: math.nan if given.get(name, 0) is None else _number(given, name)
@@ -128,9 +159,7 @@ def _candidate(record: Any, task: str, columns: set[str]) -> Candidate:
     calibration = Calibration(_number(line, "slope"), _number(line, "intercept"), scale)
     _require(calibration.slope >= 0 and (scale is None or scale > 0), "calibration")
     curve = _field(record, "curve", list)
-    _require(
-        all(type(p) is list and len(p) == 3 and all(map(_is_number, p)) for p in curve), "curve"
-    )
+    _require(all(_are_numbers(point, 3) for point in curve), "curve")
     points = tuple(OperatingPoint(*map(float, point)) for point in curve)
     threshold, is_vote = _number(record, "threshold"), _field(record, "vote", bool)
     return Candidate(expression, scores, threshold, calibration, points, is_vote)
@@ -148,6 +177,15 @@ def _field(record: Any, key: str, *types: type) -> Any:
 
 def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and math.isfinite(value)
+
+
+def _are_numbers(values: Any, count: int) -> bool:
+    return type(values) is list and len(values) == count and all(map(_is_number, values))
+
+
+def _texts(record: Any, key: str) -> tuple[str, ...]:
+    _require(all(type(each) is str for each in _field(record, key, list)), key)
+    return tuple(record[key])
 
 
 def _number(record: Any, key: str) -> float:

@@ -11,7 +11,7 @@ A row on which a chosen `expression` is not finite has no prediction.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from semgp.expressions.expression import Expression, Feature, features_of
@@ -70,10 +70,19 @@ class Front:
     # In classification: the positive class as an index into `classes`, and its share of the rows.
     positive: int = 0
     prevalence: float = 0.5
+    # The noise model taken: "constant", "relative", "heavy-tailed", or a loss's name.
+    noise: str = ""
+    # Formulas that the data cannot tell from the chosen one. They need not be on the front.
+    rivals: tuple[Expression, ...] = ()
+    remarks: tuple[str, ...] = ()  # sentences on how the chosen one was selected
 
     @property
     def best(self) -> Candidate:
         return self.candidates[self.chosen]
+
+    def choosing(self, row: int) -> "Front":
+        """Rivals and remarks are about the chosen formula, so they go when it does."""
+        return self if row == self.chosen else replace(self, chosen=row, rivals=(), remarks=())
 
 
 @dataclass(frozen=True)
@@ -86,6 +95,8 @@ class Model:
     named: bool = True  # False if the training table had no column names
     # The categories that each text column had in training.
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The least and greatest value that each column of numbers or dates had in training.
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def features(self) -> list[Feature]:

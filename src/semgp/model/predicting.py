@@ -1,5 +1,6 @@
 """Applying a model to rows."""
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -7,8 +8,13 @@ import numpy as np
 
 from semgp.data import Frame
 from semgp.data.cells import level_text
+from semgp.errors import ExtrapolationWarning
 from semgp.formula import Formula
 from semgp.model.model import Model
+from semgp.model.ranges import RangeCheck
+
+# As a share of a range's width. Every test fold has rows just past the edge of its training rows.
+_WARNING_MARGIN = 0.1
 
 
 class Predictor:
@@ -28,6 +34,10 @@ class Predictor:
     def _text_columns(self) -> list[str]:
         used = {feature.column for feature in self.model.features if feature.kind == "equals"}
         return [column for column in self.model.levels if column in used]
+
+    @cached_property
+    def _range_check(self) -> RangeCheck:
+        return RangeCheck(self.model, _WARNING_MARGIN)
 
     def outputs(self, frame: Frame, n_jobs: int | None = 1) -> tuple[list[np.ndarray], np.ndarray]:
         """Each chosen formula's output, and the indices of the undefined rows, which hold NaN."""
@@ -80,6 +90,10 @@ class Predictor:
                     "category equals none of those in the formula"
                 )
         return sentences
+
+    def warn_of_extrapolation(self, frame: Frame, stacklevel: int) -> None:
+        for outside in self._range_check.outside(frame):
+            warnings.warn(outside.describe(self.model), ExtrapolationWarning, stacklevel + 1)
 
     def _log_odds(self, outputs: list[np.ndarray]) -> np.ndarray:
         columns = []

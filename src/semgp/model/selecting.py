@@ -37,7 +37,7 @@ def select_row(model: Model, row: int) -> Model:
         raise SemgpError(f"the front has rows 0 to {len(places) - 1}, not {row!r}")
     at, chosen = places[row]
     fronts = list(model.fronts)
-    fronts[at] = replace(fronts[at], chosen=chosen)
+    fronts[at] = fronts[at].choosing(chosen)
     return replace(model, fronts=tuple(fronts))
 
 
@@ -103,4 +103,4 @@ def move_operating_point(model: Model, aim: Aim) -> Model:
     rates = {"sensitivity": point.sensitivity, "specificity": point.specificity}
     scores = {**candidates[row].scores, **rates}
     candidates[row] = replace(candidates[row], threshold=point.threshold, scores=scores)
-    return replace(model, fronts=(replace(front, candidates=tuple(candidates), chosen=row),))
+    return replace(model, fronts=(replace(front.choosing(row), candidates=tuple(candidates)),))
