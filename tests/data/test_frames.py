@@ -112,6 +112,12 @@ def test_two_categories_need_one_feature():
     [
         ("id", np.arange(30)),
         ("Unnamed: 0", np.arange(30)),
+        ("Unnamed: 0.1", np.arange(30) % 5),
+        ("__index_level_0__", np.arange(30) % 20),
+        ("index", np.arange(30) % 26),
+        ("patient_id", np.arange(30) // 10),
+        ("Subject", [f"S{each % 6}" for each in range(30)]),
+        ("store_id", np.arange(30) % 14),
         ("instant", np.arange(1, 31)),
         ("customerID", np.arange(30)[::-1] * 977),
         ("name", [f"person {each}" for each in range(30)]),
@@ -121,6 +127,22 @@ def test_identifiers_are_left_out_with_a_warning(name, cells):
     choice = chosen(**{name: cells}, size=np.sin(np.arange(30)))
     assert choice.features == [Feature("size")]
     assert f"{name!r} is left out" in choice.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("region_id", np.arange(30) % 4),
+        ("patient", np.arange(30) % 2),
+        ("subject", ["art", "law", "maths"] * 10),
+        ("index", np.arange(30) % 6),
+        ("sample", np.sqrt(np.arange(30))),
+        ("time", np.arange(30) % 15),
+    ],
+)
+def test_a_measurement_is_no_identifier(name, cells):
+    choice = chosen(**{name: cells}, size=np.sin(np.arange(30)))
+    assert choice.features[0].column == name and not choice.notes
 
 
 @pytest.mark.parametrize("name", ["t", "x", "dose", "acid"])

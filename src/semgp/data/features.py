@@ -9,6 +9,7 @@ import numpy as np
 
 from semgp.data.cells import Categories, is_date, level_text, number_of, stray
 from semgp.data.frame import Frame
+from semgp.data.identifiers import Role, is_named_like_an_id, role_of
 from semgp.errors import SemgpError
 from semgp.expressions.expression import Feature
 
@@ -16,14 +17,11 @@ MAX_COLUMNS = 10_000
 MAX_CATEGORIES = 1_000
 MAX_FEATURES = 20_000
 
-# Values alone cannot tell a row counter from time in whole steps, so the name has a say.
-_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|key)$|^id[\W_])|[a-z](?:ID|Id)$")
-_COUNTER_NAME = re.compile(
-    r"\W*|unnamed\W*\d*|(?:index|idx|instant|row|rowid|rownames|record|obs|observation|serial|"
-    r"sample|case|patient|subject|participant|entry|line|counter|sl|sr)[\W_]*"
-    r"(?:no|nr|num|number|index)?\W*|(?:no|nr|num|number|s\W?no)\W*",
-    re.IGNORECASE,
-)
+_LABEL_NOTES = {
+    "index": "it is a saved index",
+    "counter": "it only numbers the rows",
+    "identifier": "it is an identifier",
+}
 _LOCAL_NOTATION = re.compile(r"[-+$€£ ]*\d[\d.,/ ]*[%$€£]?")  # 1,5 or 12% or 01/02/2024
 
 
@@ -31,6 +29,7 @@ _LOCAL_NOTATION = re.compile(r"[-+$€£ ]*\d[\d.,/ ]*[%$€£]?")  # 1,5 or 12%
 class Choice:
     features: list[Feature] = field(default_factory=list)
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    labels: dict[str, Role] = field(default_factory=dict)  # columns that only name the rows
     # Everything that was decided for the user, and the part of it that may be a surprise.
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -51,7 +50,10 @@ def choose_features(frame: Frame) -> Choice:
     for column in frame.columns:
         cells = frame.cells(column)
         kind = cells.dtype.kind if isinstance(cells, np.ndarray) else "O"
-        if kind in "biufmM":
+        if role := role_of(frame, column):
+            choice.labels[column] = role
+            choice.warn(f"{column!r} is left out: {_LABEL_NOTES[role]} (rename it to use it)")
+        elif kind in "biufmM":
             _add_number(
                 choice, frame, Feature(column, "days" if kind in "mM" else "number"), finite
             )
@@ -77,10 +79,6 @@ def find_stray_word(is_number: np.ndarray, counts: np.ndarray) -> int | None:
     words_are_rare = words < numbers and words <= max(2, numbers / 10)
     numbers_are_varied = is_number.sum() > max(12, 2 * (~is_number).sum())
     return int(is_number.argmin()) if words and (words_are_rare or numbers_are_varied) else None
-
-
-def is_named_like_an_id(column: str) -> bool:
-    return _ID_NAME.search(column) is not None
 
 
 def describe_twins(levels: Iterable[str], column: str) -> str | None:
@@ -134,8 +132,6 @@ def _add_number(choice: Choice, frame: Frame, feature: Feature, finite: bool = F
             choice.features.append(Feature(column, "missing"))
         else:
             choice.notes.append(f"{column!r} is left out: it is constant")
-    elif frame.named and len(frame.columns) > 1 and _is_identifier(column, known):
-        choice.warn(f"{column!r} is left out: it only numbers the rows (rename it to use it)")
     elif gaps:
         # A value that occurs keeps a 0/1 column at 0 or 1, and prints as short as the data.
         fill = float(np.quantile(known, 0.5, method="lower"))
@@ -145,14 +141,6 @@ def _add_number(choice: Choice, frame: Frame, feature: Feature, finite: bool = F
         choice.features.append(feature)
         if frame.named and len(frame.columns) > 1 and _counts_rows(values):
             choice.warn(f"{column!r} rises like a row counter, and is used; drop it if it is one")
-
-
-def _is_identifier(column: str, values: np.ndarray) -> bool:
-    is_id = is_named_like_an_id(column)
-    if not (is_id or _COUNTER_NAME.fullmatch(column)) or (values % 1).any():
-        return False
-    distinct = len(np.unique(values))
-    return 2 * distinct > len(values) if is_id else distinct == len(values)
 
 
 def _counts_rows(values: np.ndarray) -> bool:
@@ -172,6 +160,7 @@ def _add_categories(choice: Choice, column: str, categories: Categories) -> None
         choice.notes.append(f"{column!r} is left out: it is {'constant' if counts else 'empty'}")
         return
     if len(counts) == known > 2 or len(counts) > max(20, known / 2):
+        choice.labels[column] = "identifier"
         choice.warn(f"{column!r} is left out: its text differs from row to row, like an identifier")
         return
     if len(counts) > MAX_CATEGORIES:

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semgp.data.cells import Categories, is_truth
-from semgp.data.features import find_stray_word, is_named_like_an_id
+from semgp.data.features import find_stray_word
+from semgp.data.identifiers import is_named_like_an_id
 from semgp.errors import SemgpError
 from semgp.tables import dates
 from semgp.tables.blocks import Block
