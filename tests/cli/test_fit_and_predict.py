@@ -89,7 +89,7 @@ class TestFit:
         seen = []
         monkeypatch.setattr("semgp.report.write_report", lambda *given, **_: seen.append(given[3]))
         run(*FIT)
-        first, (X, y) = Path("run/model.json").read_text(), seen[0]
+        first, (X, y) = Path("run/model.json").read_text(), seen[0][:2]
         front = pd.read_csv("run/front.csv").query("chosen")
         assert front["held_out_r2"].item() == pytest.approx(
             semgp.load("run/model.json").score(X, y)
@@ -153,6 +153,15 @@ class TestFit:
         ("--target smoker --loss huber", "--loss does not apply to classification"),
         ("--sensitivity 0.9", "--sensitivity does not apply to regression"),
         ("--holdout 1", "--holdout"),
+        ("--folds 1", "--folds must be 2 or more"),
+        ("--folds 3 --group smoker", "too many for 2 group(s)"),
+        ("--folds 3 --holdout 0.2", "only one of"),
+        ("--test costs.csv", "no row of costs.csv is new"),
+        ("--group smokr", "did you mean 'smoker'"),
+        ("--order-by smoker", "is not a number"),
+        ("--sigma id", "row 1: 0 is not an error bar above 0"),
+        ("--weight cost", "a column of their own"),
+        ("--target smoker --sigma age", "--sigma applies to regression"),
         ("--population-size 0", "population_size"),
         ("--max-time 0", "max_time"),
         ("--functions add,sinn", "did you mean 'sin'"),
@@ -199,6 +208,22 @@ class TestPredict:
         for name in "new.csv", "new.parquet":
             predicted = parsed(run("predict", "model.json", name).out)
             assert predicted["prediction"].tolist() == model.predict(rows).tolist()
+
+    def test_rows_outside_the_training_range_are_counted(self, run, model, monkeypatch):
+        monkeypatch.setattr(reading, "CHUNK_CELLS", 0)
+        ages = np.where(np.isin(np.arange(5000), [2500, 4999]), 60.5, 30)
+        pd.DataFrame({"age": ages, "smoker": "no"}).to_csv("new.csv", index=False)
+        err = run("predict", "model.json", "new.csv").err
+        assert "'age' is outside its training range" in err
+        assert "on 2 row(s), first on row 2501" in err
+        assert not run("predict", "model.json", "costs.csv").err
+
+    def test_another_row_of_the_front(self, run, model, costs):
+        assert not model.front_["chosen"][0]
+        predicted = parsed(run("predict", "model.json", "costs.csv", "--row", "0").out)
+        assert predicted["prediction"].tolist() == model.select(0).predict(costs).tolist()
+        assert run("export", "model.json", "--row", "0").out == model.export("text")
+        assert "rows 0 to" in run("export", "model.json", "--row", "999", status=1).err
 
     def test_undefined_rows_and_new_categories_are_reported(self, run, model):
         Path("new.csv").write_text("age,smoker\n30,no\n,yes\n30,maybe\n")

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from semgp import Formula
 from semgp.data import as_frame
 from semgp.model.calibrating import calibrate
-from semgp.model.metrics import Ranking, enough_digits, regression_scores
+from semgp.model.metrics import Ranking, enough_digits, held_out_scores, regression_scores
 
 
 def overlapping(rows, seed=0):
@@ -78,3 +78,10 @@ def test_a_display_keeps_the_digits_that_matter():
     formula = Formula.parse("0.123456789 * t - 209876541.3")
     shown = Formula.parse(formula.format(enough_digits(formula.expression, frame)))
     assert shown.evaluate(frame) == pytest.approx(formula.evaluate(frame), abs=0.01)
+
+
+def test_an_undefined_row_is_the_worst_of_misses():
+    y, output = np.array([0.0, 1, 2, 10]), np.array([0.5, np.nan, 2, np.inf])
+    assert held_out_scores(output, y, None, 0.0)["mae"] == pytest.approx((0.5 + 9 + 0 + 10) / 4)
+    output[0] = 100
+    assert held_out_scores(output, y, None, 0.0)["mae"] == pytest.approx(300 / 4)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,9 +11,9 @@ from sklearn.metrics import confusion_matrix, r2_score, roc_auc_score
 from semgp import SemgpError, SymbolicClassifier
 from semgp.expressions.parsing import parse
 from semgp.model.model import Candidate, Front, Model
+from semgp.model.scoring import Outcome
 from semgp.report import plots, write_report
 from semgp.report.estimates import estimates_of
-from semgp.report.rows import Outcome
 
 NASTY = "</script><i id=injected>$\\x$ 温度"
 _rng = np.random.default_rng(0)
@@ -82,7 +84,7 @@ def test_classification_report(classified, tmp_path, open_page):
     write_report(tmp_path / "r.html", model, *halves(labels))
     page = open_page(tmp_path / "r.html")
     assert page.locator("#injected").count() == 0
-    assert page.locator("#checks svg").count() == 3
+    assert page.locator("#checks svg").count() == 4
     assert page.locator("#front a").count() == len(model.front_)
     scores, is_right = score_cells(page), model.predict(X[200:]) == labels[200:]
     name = "Sensitivity" if len(model.classes_) == 2 else f"Sensitivity to {NASTY}"
@@ -162,3 +164,65 @@ def test_classification_plots_draw_the_model(classified):
     assert np.trapezoid(y, x) == pytest.approx(roc_auc_score(labels == NASTY, scores), abs=1e-3)
     with pytest.raises(SemgpError, match="not one of the model's classes"):
         plots.plot_roc(model, X, ["other"] * 300, roc)
+
+
+def test_rivals_remarks_and_curves(tmp_path, open_page):
+    model = regression("a^2")
+    front = replace(model.fronts[0], rivals=(parse("4 * a - 3.5"),), remarks=(NASTY,))
+    write_report(tmp_path / "r.html", replace(model, fronts=(front,)), *halves(Y))
+    page = open_page(tmp_path / "r.html")
+    assert page.locator("#injected").count() == 0 and NASTY in page.inner_text(".choice")
+    assert page.locator(".rival mn").all_text_contents() == ["4", "3.5"]
+    assert "close rivals" in page.text_content("#curves svg")
+
+
+def test_folds_are_scored_by_their_own_models_with_weights(tmp_path):
+    sigma = X["a"].to_numpy()
+    first, second = ((X[rows], Y[rows], None, sigma[rows]) for rows in (X.b < 0, X.b >= 0))
+    folds = [(regression("a^2"), first, second), (regression("2 * a"), second, first)]
+    write_report(tmp_path / "r.html", regression("5"), (X, Y, None, sigma), folds=folds)
+    r2 = r2_score(Y, np.where(X.b >= 0, X.a**2, 2 * X.a), sample_weight=sigma**-2)
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "Scores on out-of-fold rows" in page and f"<td>{r2:#.4g}</td>" in page
+
+
+@pytest.mark.parametrize("classes", [(), (0, 1)])
+def test_copies_in_groups_do_not_narrow_an_interval(classes):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=200) if classes else rng.normal(size=200)
+    output = truth + rng.normal(size=200)
+    predicted, rows = (output > 0.5) * 1 if classes else output, np.arange(200).repeat(5)
+    model = replace(regression("a"), classes=classes)
+    once = estimates_of(model, Outcome(truth, [output], predicted))
+    copied = estimates_of(model, Outcome(truth[rows], [output[rows]], predicted[rows], None, rows))
+    np.testing.assert_allclose(list(copied.values()), list(once.values()))
+
+
+def test_the_curve_is_the_formula_and_points_keep_their_residuals():
+    alone, adjusted = Figure().subplots(2)
+    plots.plot_curve(regression("a^2"), X, Y, alone, sigma=np.full(300, 0.3))
+    x, y = alone.lines[0].get_data()
+    np.testing.assert_allclose(y, x**2)
+    np.testing.assert_allclose(alone.lines[1].get_ydata().astype(float), Y)
+    np.testing.assert_allclose(np.ptp(alone.collections[0].get_segments(), axis=1)[:, 1], 0.6)
+    plots.plot_curve(regression("a * b"), X, Y, adjusted, column="b")
+    line = np.polyfit(*adjusted.lines[0].get_data(), 1)
+    distances = adjusted.lines[1].get_ydata().astype(float) - np.polyval(line, X["b"])
+    np.testing.assert_allclose(distances, Y - X["a"] * X["b"], atol=1e-9)
+
+
+def test_the_rug_marks_values_of_the_column():
+    ax = plots.plot_effect(regression("a"), X[:50], "a", Figure().subplots())
+    assert ax.lines[1].get_xdata().tolist() == sorted(X["a"][:50])
+
+
+def test_true_probabilities_lie_on_the_diagonal():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=20_000)
+    y = rng.random(20_000) < 1 / (1 + np.exp(-x))
+    front = Front([Candidate(parse("x"), {})], 0, positive=1)
+    model = Model("classification", "y", ("x",), (front,), (False, True))
+    predicted, observed = (
+        plots.plot_calibration(model, {"x": x}, y, Figure().subplots()).lines[0].get_data()
+    )
+    assert len(observed) == 10 and observed == pytest.approx(predicted, abs=0.03)

@@ -11,9 +11,9 @@ import typer
 from semgp import __version__
 from semgp.cli.export import export
 from semgp.cli.fit import fit
-from semgp.cli.messages import INTERRUPTED, say
 from semgp.cli.predict import predict
 from semgp.cli.study import reproduce, study
+from semgp.cli.terminal import INTERRUPTED, say
 from semgp.errors import SemgpError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

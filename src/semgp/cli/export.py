@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from semgp.cli.messages import say
+from semgp.cli import options
+from semgp.cli.terminal import say
 
 
 def export(
@@ -14,6 +15,7 @@ def export(
     output: Annotated[
         str, Option(help="prediction; with two classes, also probability or score.")
     ] = "prediction",
+    row: options.Row = None,
     digits: Annotated[int | None, Option(help="Round the constants of text or LaTeX.")] = None,
     name: Annotated[str | None, Option(help="The name of the Python or C function.")] = None,
     dialect: Annotated[
@@ -27,8 +29,10 @@ def export(
     """Print the whole model in another language."""
     from semgp.model.exporting import export_model
     from semgp.model.file import load_model
+    from semgp.model.selecting import select_row
 
     fitted, columns = load_model(model), None
+    fitted = fitted if row is None else select_row(fitted, row)
     if columns_of is not None:
         from semgp.tables.layout import Layout
         from semgp.tables.reading import TableFile

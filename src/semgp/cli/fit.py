@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from semgp.cli import options
-from semgp.cli.messages import INTERRUPTED
+from semgp.cli.terminal import INTERRUPTED
 from semgp.errors import SemgpError
 
 _Names = list[str] | None
@@ -25,7 +25,20 @@ def fit(
     ] = None,
     ignore: Annotated[_Names, Option(help="Columns to leave out.")] = None,
     text: Annotated[_Names, Option(help="Columns to read as categories.")] = None,
-    holdout: Annotated[float, Option(help="The share of rows kept for scoring only.")] = 0.25,
+    sigma: Annotated[str | None, Option(help="A column of the target's error bars.")] = None,
+    weight: Annotated[str | None, Option(help="A column of the rows' weights.")] = None,
+    holdout: Annotated[
+        float | None, Option(help="The share of rows kept for scoring only; by default 0.25.")
+    ] = None,
+    folds: Annotated[int | None, Option(help="Cross-validate, and fit on every row.")] = None,
+    test: Annotated[Path | None, Option(help="Score on this table, and fit on every row.")] = None,
+    group: Annotated[
+        str | None, Option(help="Rows that share this column stay on one side of the split.")
+    ] = None,
+    order_by: Annotated[str | None, Option(help="Score on the latest rows by this column.")] = None,
+    leak_check: Annotated[
+        bool, Option(help="Split with regard to copied rows, identifiers and date order.")
+    ] = True,
     method: Annotated[str, Option(help="The search, such as nsga2-sbcdo.")] = "auto",
     seed: Annotated[int, Option(min=0, help="Fixes the held-out rows and the search.")] = 0,
     max_time: Annotated[float | None, Option(help="Seconds of search.")] = None,
@@ -35,7 +48,9 @@ def fit(
     functions: Annotated[str | None, Option(help="Such as add,sub,mul,div,sin.")] = None,
     start: Annotated[_Names, Option(help="A formula to start from; may be repeated.")] = None,
     unit: Annotated[_Names, Option(help="COLUMN=UNIT, as in mass=kg; may be repeated.")] = None,
-    loss: Annotated[str | None, Option(help="squared (the default), absolute or huber.")] = None,
+    loss: Annotated[
+        str | None, Option(help="auto (the default), squared, absolute, huber or relative.")
+    ] = None,
     sensitivity: Annotated[float | None, Option(help="The least share of positives found.")] = None,
     specificity: Annotated[
         float | None, Option(help="The least share of negatives cleared.")
@@ -59,13 +74,21 @@ def fit(
     """
     from semgp.cli.fit_folder import claim_folder
 
+    if test and order_by or sum(each is not None for each in (holdout, folds, test)) > 1:
+        raise SemgpError(
+            "give only one of --holdout, --folds and --test, and --test without --order-by"
+        )
     with claim_folder(out, overwrite) as folder:
         from semgp.cli.fit_data import prepare
+        from semgp.data.plan import Roles, Wishes
         from semgp.tables.layout import Layout
         from semgp.tables.reading import TableFile
 
         table = TableFile(data, Layout(encoding, separator, decimal, day_first, header_line, sheet))
-        job = prepare(table, target, task, positive, ignore or [], text or [], holdout, seed)
+        roles = Roles(target, sigma, weight, group, order_by, tuple(ignore or ()))
+        wishes = Wishes(task, positive, holdout, folds, leak_check, seed)
+        plan = prepare(table, roles, text or [], wishes, test)
+        target = table.find(target)
 
         from semgp.cli.fit_run import build_estimator, run_fit
 
@@ -80,10 +103,10 @@ def fit(
             "n_jobs": jobs,
             "random_state": seed,
             "starting_formulas": start,
-            "target_unit": units.pop(job.target, None),
+            "target_unit": units.pop(target, None),
             "units": units or None,
             "loss": loss,
-            "positive": job.positive,
+            "positive": plan.positive,
             "sensitivity": sensitivity,
             "specificity": specificity,
             "costs": costs,
@@ -91,9 +114,9 @@ def fit(
             "checkpoint": folder.checkpoint,
         }
         command = shlex.join(["semgp", *(context.obj or ())])
-        was_interrupted = run_fit(
-            build_estimator(job.task, settings), job, folder, command, overwrite
-        )
+        columns = tuple(name for name in table.names if name != target)
+        estimator = build_estimator(plan.task, settings)
+        was_interrupted = run_fit(estimator, plan, columns, folder, command, overwrite)
     if was_interrupted:
         raise typer.Exit(INTERRUPTED)
 

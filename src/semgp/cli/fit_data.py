@@ -1,89 +1,42 @@
-"""From a file to the task, the training rows and the held-out rows of `semgp fit`."""
+"""Reading the files of `semgp fit`, and saying what will be done with them."""
 
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from semgp.cli.messages import say
-from semgp.data import as_frame
-from semgp.data.cells import level_text, to_numbers
-from semgp.data.features import choose_features, describe_twins
-from semgp.errors import SemgpError, unknown
+from semgp.cli.terminal import say
+from semgp.data.identifiers import is_named_like_an_id, names_individuals
+from semgp.data.plan import Plan, Roles, TestTable, Wishes, plan_fit
+from semgp.errors import SemgpError
 from semgp.tables.reading import TableFile
 
-_TASKS = "regression", "classification"
-_FEWEST_TO_SPLIT = 20
-
-Rows = tuple[pd.DataFrame, pd.Series]
-
-
-@dataclass(frozen=True)
-class Job:
-    task: str
-    target: str
-    positive: Any
-    columns: tuple[str, ...]  # all but the target, ignored or not
-    training: Rows
-    held_out: Rows | None
-    notes: list[str]
+_MOST_LISTED = 12
 
 
 def prepare(
-    file: TableFile,
-    target: str,
-    task: str | None,
-    positive: str | None,
-    ignore: list[str],
-    text: list[str],
-    holdout: float,
-    seed: int,
-) -> Job:
-    if task is not None and task not in _TASKS:
-        raise unknown("task", task, _TASKS)
-    if not 0 <= holdout < 1:
-        raise SemgpError(f"--holdout is a share from 0 to below 1, such as 0.25, not {holdout:g}")
-    target = file.find(target, "target column")
-    ignore, text = _listed(ignore, file), _listed(text, file)
-    if target in ignore:
+    file: TableFile, roles: Roles, text: list[str], wishes: Wishes, test: Path | None
+) -> Plan:
+    """`roles` and `text` name columns as the user typed them."""
+    target = file.find(roles.target, "target column")
+    sigma, weight, group, order_by = (name and file.find(name) for name in roles[1:5])
+    roles = Roles(target, sigma, weight, group, order_by, tuple(_listed(list(roles.ignore), file)))
+    if target in roles.ignore:
         raise SemgpError(f"the target {target!r} cannot be ignored")
-    X = file.read(ignore, text)
-    if target not in X:
-        raise SemgpError(f"the target {target!r} is taken for an index; name it in the header")
-    y = X.pop(target)
-    if X.columns.empty:
-        raise SemgpError(f"no usable column: there is only the target, {target!r}")
-    if len(X) < 2:
-        raise SemgpError("the table has one row; a fit needs at least 2")
-    # On the whole table, so that an error names the file's own row.
-    notes = [*file.notes, *choose_features(as_frame(X)).notes]
-    if task is None:
-        is_number = y.dtype.kind in "iuf" and y.nunique() != 2 and positive is None
-        task = "regression" if is_number else "classification"
-    y = _target_values(y, task)
-    if gaps := int(y.isna().sum()):
-        notes.append(f"left out {gaps:,} row(s) in which {target!r} is empty")
-        X, y = X[y.notna()], y[y.notna()]
-    label = None
-    if task == "classification":
-        if twins := describe_twins(map(level_text, y.unique()), target):
-            notes.append(twins)
-        y, label = _labels(y, positive)
-    elif positive is not None:
-        raise SemgpError("--positive applies to classification, not regression")
-    if len(y) < _FEWEST_TO_SPLIT and holdout:
-        notes.append(f"with under {_FEWEST_TO_SPLIT} rows, none is held out")
-        holdout = 0
-    held = _held_out(X, y if task == "classification" else None, holdout, seed)
-    say(f"Read {len(y) + gaps:,} rows and {len(file.names)} columns from {file.path}")
-    for note in notes:
+    text = _listed(text, file)
+    table, notes = _read(file, roles, text)
+    test_table = _read_test(TableFile(test, file.layout), roles, text, table) if test else None
+    plan = plan_fit(table, roles, wishes, test_table)
+    plan = replace(plan, notes=[*notes, *plan.notes])
+    say(f"Read {len(table):,} rows and {len(file.names)} columns from {file.path}")
+    for note in plan.notes:
         say(f"  {note}")
-    say(f"Task: {_describe(task, y)}; --task changes it")
-    say(f"Training on {(~held).sum():,} rows, with {held.sum():,} held out")
-    columns = tuple(name for name in file.names if name != target)
-    held_out = (X[held], y[held]) if held.any() else None
-    return Job(task, target, label, columns, (X[~held], y[~held]), held_out, notes)
+    say(f"Task: {_describe(plan.task, plan.rows.y)}; --task changes it")
+    say(plan.split.summary)
+    for reason in plan.split.reasons:
+        say(f"  {reason}")
+    return plan
 
 
 def _listed(options: list[str], file: TableFile) -> list[str]:
@@ -92,54 +45,34 @@ def _listed(options: list[str], file: TableFile) -> list[str]:
     return [file.find(name) for each in names for name in each]
 
 
-def _target_values(y: pd.Series, task: str) -> pd.Series:
-    if y.dtype.kind in "mM":
-        raise SemgpError(f"the target {y.name!r} holds dates; it must hold numbers or classes")
-    if y.isna().all():
-        raise SemgpError(f"the target {y.name!r} is empty")
-    if task == "classification":
-        return y
-    numbers = to_numbers(as_frame({"y": y}).cells("y"), str(y.name)).astype(np.float64)
-    if np.isinf(numbers).any():
-        raise SemgpError(
-            f"the target {y.name!r} is infinite in row {np.isinf(numbers).argmax() + 1}"
-        )
-    return pd.Series(numbers, y.index, name=y.name)
+def _read(file: TableFile, roles: Roles, text: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """With the ignored columns if they can be read, since they may show how rows are related."""
+    ignore = [each for each in roles.ignore if each not in (*roles.special, roles.order_by)]
+    if ignore and file.path.is_file():  # a pipe can be read only once
+        with suppress(SemgpError):
+            whole = TableFile(file.path, file.layout)
+            table = whole.read([], text)
+            return table, [n for n in whole.notes if not any(repr(each) in n for each in ignore)]
+    ids = [each for each in ignore if is_named_like_an_id(each) or names_individuals(each)]
+    ignore, text = [each for each in ignore if each not in ids], text + ids
+    return file.read(ignore, text), file.notes
 
 
-def _labels(y: pd.Series, positive: str | None) -> tuple[pd.Series, Any]:
-    if y.dtype.kind in "iuf":
-        y = y.map(level_text) if (y % 1).any() else y.astype(np.int64)
-    elif y.dtype.kind != "b":
-        y = y.astype(object).map(level_text)
-    if positive is None:
-        return y, None
-    labels = {level_text(label): label for label in y.drop_duplicates().tolist()}
-    if positive not in labels:
-        raise unknown(f"class of {y.name!r}:", positive, labels)
-    if len(labels) <= 2:
-        return y, labels[positive]
-    return (y == labels[positive]).map({True: positive, False: f"not {positive}"}), positive
-
-
-def _held_out(X: pd.DataFrame, labels: pd.Series | None, share: float, seed: int) -> np.ndarray:
-    """A mask with the same share of every class."""
-    order = np.random.default_rng(seed).permutation(len(X))
-    groups = np.zeros(len(X), int) if labels is None else pd.factorize(labels)[0]
-    shuffled = pd.Series(order).groupby(groups[order])
-    sizes = shuffled.transform("size").to_numpy()
-    held = np.empty(len(X), bool)
-    held[order] = shuffled.cumcount().to_numpy() < np.minimum(np.round(share * sizes), sizes - 1)
-    for column in X:  # a formula can fill a column's gaps only if training saw one
-        gaps = X[column].isna().to_numpy()
-        if gaps.any() and held[gaps].all():
-            held[gaps.argmax()] = False
-    return held
+def _read_test(file: TableFile, roles: Roles, text: list[str], table: pd.DataFrame) -> TestTable:
+    text = [each for each in text if each in file.names]
+    roles = roles._replace(
+        ignore=tuple(n for n in file.names if n in roles.ignore or n not in table)
+    )
+    test, _ = _read(file, roles, text)
+    # Categories such as 007 and X may happen to be all numbers here.
+    if codes := [n for n in table.select_dtypes("category") if n in test.select_dtypes("number")]:
+        test, _ = _read(TableFile(file.path, file.layout), roles, text + codes)
+    return TestTable(str(file.path), test)
 
 
 def _describe(task: str, y: pd.Series) -> str:
     if task == "regression":
         return f"regression of {y.name!r}, which has {y.nunique():,} distinct value(s)"
-    counts = y.value_counts()
-    listed = ", ".join(f"{label!r} ({count:,})" for label, count in list(counts.items())[:12])
-    return f"classification of {y.name!r} into {listed}{', ...' * (len(counts) > 12)}"
+    counts = list(y.value_counts().items())
+    listed = ", ".join(f"{label!r} ({count:,})" for label, count in counts[:_MOST_LISTED])
+    return f"classification of {y.name!r} into {listed}{', ...' * (len(counts) > _MOST_LISTED)}"

@@ -15,12 +15,17 @@ class Folder(NamedTuple):
     front: Path
     report: Path
     checkpoint: Path
+    finished: Path  # a folder for the searches that an unfinished cross-validation has done
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.checkpoint.exists() or self.finished.is_dir()
 
 
 @contextmanager
 def claim_folder(path: Path, overwrite: bool) -> Iterator[Folder]:
     """Fails now if the results could not be written; a failed fit leaves no empty folder."""
-    names = "model.json", "front.csv", "report.html", "checkpoint.npz"
+    names = "model.json", "front.csv", "report.html", "checkpoint.npz", "checkpoint-folds"
     folder = Folder(*(path / name for name in names))
     is_new = not path.exists()
     try:
@@ -28,11 +33,11 @@ def claim_folder(path: Path, overwrite: bool) -> Iterator[Folder]:
         tempfile.TemporaryFile(dir=path).close()
     except OSError as error:
         raise SemgpError(f"cannot write to the folder {path}: {error.strerror}") from None
-    for file in folder:
+    for file in folder[:-1]:
         if file.exists() and not file.is_file():
             raise SemgpError(f"{file} is in the way: it is not a plain file")
         # Beside a checkpoint lies only the best so far, which finishing that fit replaces.
-        if not overwrite and not folder.checkpoint.exists():
+        if not overwrite and not folder.is_unfinished:
             refuse_to_overwrite(file, "--overwrite")
     try:
         yield folder

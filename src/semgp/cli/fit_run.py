@@ -1,21 +1,28 @@
-"""The search of `semgp fit`, and the files it leaves."""
+"""The searches of `semgp fit`, and the files they leave."""
 
+import hashlib
 import warnings
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from semgp.cli.fit_data import Job
+import numpy as np
+import pandas as pd
+
 from semgp.cli.fit_folder import Folder
-from semgp.cli.fit_summary import print_summary, scored_front
-from semgp.cli.messages import say
-from semgp.cli.progress import show_progress
+from semgp.cli.fit_summary import print_summary
+from semgp.cli.terminal import say, show_progress
+from semgp.data.plan import Plan
+from semgp.data.rows import Rows
 from semgp.errors import SemgpError
 from semgp.estimators import SymbolicClassifier, SymbolicRegressor
 from semgp.estimators.base import SymbolicEstimator
 from semgp.export.spreadsheet_text import safe_formula, safe_label
 from semgp.files import replacing
-from semgp.fitting.checkpoints import UnusableCheckpoint
-from semgp.model.file import save_model
+from semgp.model.file import load_model, save_model
+from semgp.model.model import Model
+from semgp.model.scoring import Trial, scored_front
 
 
 def build_estimator(task: str, settings: dict[str, Any]) -> SymbolicEstimator:
@@ -28,47 +35,132 @@ def build_estimator(task: str, settings: dict[str, Any]) -> SymbolicEstimator:
 
 
 def run_fit(
-    estimator: SymbolicEstimator, job: Job, folder: Folder, command: str, overwrite: bool
+    estimator: SymbolicEstimator,
+    plan: Plan,
+    columns: tuple[str, ...],
+    folder: Folder,
+    command: str,
+    overwrite: bool,
 ) -> bool:
-    """Returns whether the search was interrupted."""
-    was_begun = folder.checkpoint.exists()
-    try:
-        _search(estimator, job)
-    except UnusableCheckpoint:
-        if not overwrite:
-            raise
-        folder.checkpoint.unlink()
-        _search(estimator, job)
-    else:
-        if was_begun:
-            say(f"Resumed from {folder.checkpoint}")
+    """Returns whether a search was interrupted."""
+    split, training = plan.split, plan.training
+    searches = _Searches(
+        estimator, folder, overwrite, 1 + split.is_cross_validated * len(split.folds)
+    )
     # With the ignored columns too, so that a file with no header can be matched by position.
-    model = replace(estimator.model_, columns=job.columns)
+    model = replace(searches.fit(training, "Searching"), columns=columns)
     save_model(model, folder.model)
     # The count of gaps differs from the whole table's, but says nothing new.
-    more = [note for note in estimator.notes_ if note not in job.notes and "left out" in note]
+    more = [n for n in getattr(estimator, "notes_", ()) if n not in plan.notes and "left out" in n]
     for note in more:
         say(f"  in the training rows, {note}")
-    front = scored_front(model, job.held_out)
-    safe = front.assign(formula=front["formula"].map(safe_formula))
-    if "class" in front:
-        safe["class"] = front["class"].map(safe_label)
-    with replacing(folder.front) as file:
-        file.write(safe.to_csv(index_label="row", lineterminator="\n").encode())
-    print_summary(model, front, job)
+    if split.is_cross_validated:
+        trials = searches.cross_validate(model, plan)
+    else:
+        trials = [Trial(model, training, plan.rows.take(fold.held_out)) for fold in split.folds]
+    front = scored_front(model, trials)
+    _write_front(front, folder.front)
+    print_summary(model, front, training, trials)
 
     from semgp.report import write_report
 
-    notes = job.notes + more
-    write_report(folder.report, model, job.training, job.held_out, command=command, notes=notes)
+    write_report(
+        folder.report,
+        model,
+        training,
+        trials[0].held_out if trials and not split.is_cross_validated else None,
+        folds=trials if split.is_cross_validated else (),
+        command=command,
+        notes=[*plan.notes, *more, *([split.summary, *split.reasons] if trials else ())],
+    )
     say(f"Saved {folder.model}, {folder.front.name} and {folder.report.name}")
-    if estimator.interrupted_:
+    if searches.was_interrupted:
         say("Interrupted: this is the best so far. The same command goes on from here")
-    return estimator.interrupted_
+    else:
+        searches.forget()
+    return searches.was_interrupted
 
 
-def _search(estimator: SymbolicEstimator, job: Job) -> None:
-    with show_progress("Searching") as on_progress, warnings.catch_warnings():
-        # Its notes and its interruption are told in the command's own words.
-        warnings.filterwarnings("ignore", category=UserWarning, module=__name__)
-        estimator.fit(*job.training, on_progress=on_progress)
+class _Searches:
+    """Searches that share one time limit and one checkpoint, and resume where they stopped."""
+
+    def __init__(
+        self, estimator: SymbolicEstimator, folder: Folder, overwrite: bool, count: int
+    ) -> None:
+        self._estimator, self._folder, self._overwrite = estimator, folder, overwrite
+        self._keeps_finished, self.was_interrupted = count > 1, False
+        if (seconds := estimator.get_params()["max_time"]) and seconds > 0:
+            estimator.set_params(max_time=seconds / count)
+
+    def fit(self, rows: Rows, doing: str) -> Model:
+        checkpoint = self._folder.checkpoint
+        finished = self._file_for(rows) if self._keeps_finished else None
+        if finished and finished.exists():
+            say(f"Resumed from {finished}")
+            return load_model(finished)
+        was_begun = checkpoint.exists()
+        try:
+            self._search(rows, doing)
+        except UnusableCheckpoint:
+            if not self._overwrite:
+                raise
+            checkpoint.unlink()
+            self._search(rows, doing)
+        else:
+            if was_begun:
+                say(f"Resumed from {checkpoint}")
+        self.was_interrupted = self._estimator.interrupted_
+        if finished and not self.was_interrupted:
+            finished.parent.mkdir(exist_ok=True)
+            save_model(self._estimator.model_, finished)
+        return self._estimator.model_
+
+    def cross_validate(self, model: Model, plan: Plan) -> list[Trial]:
+        """No trials unless every fold is done, since the others alone might flatter."""
+        trials, folds = [], plan.split.folds
+        if len(model.classes) == 2:  # in a fold, the other class may be the rarer
+            self._estimator.set_params(positive=model.classes[model.fronts[0].positive])
+        try:
+            for number, fold in enumerate(folds, 1):
+                if not self.was_interrupted:
+                    training, held_out = map(plan.rows.take, fold)
+                    fitted = self.fit(training, f"Fold {number} of {len(folds)}")
+                    trials.append(Trial(fitted, training, held_out))
+        except KeyboardInterrupt:
+            self.was_interrupted = True
+        except UnusableCheckpoint:
+            raise
+        except SemgpError as error:
+            say(f"warning: there is no held-out score, as a fold cannot be fitted: {error}")
+            return []
+        return [] if self.was_interrupted else trials
+
+    def forget(self) -> None:
+        for file in self._folder.finished.glob("search-*.json"):
+            file.unlink()
+        with suppress(OSError):
+            self._folder.finished.rmdir()
+
+    def _search(self, rows: Rows, doing: str) -> None:
+        arguments = {name: each for name, each in rows._asdict().items() if each is not None}
+        with show_progress(doing) as on_progress, warnings.catch_warnings():
+            # Its notes and its interruption are told in the command's own words.
+            warnings.filterwarnings("ignore", category=UserWarning, module=__name__)
+            self._estimator.fit(**arguments, on_progress=on_progress)
+
+    def _file_for(self, rows: Rows) -> Path:
+        """Named after all that decides the result."""
+        settings = self._estimator.get_params() | {"n_jobs": None, "checkpoint": None}
+        digest = hashlib.sha256(repr([settings, list(rows.X), rows.y.name]).encode())
+        for part in rows:
+            cells = pd.DataFrame([0] if part is None else part)
+            digest.update(np.asarray(pd.util.hash_pandas_object(cells, index=False)).tobytes())
+        return self._folder.finished / f"search-{digest.hexdigest()[:16]}.json"
+
+
+def _write_front(front: pd.DataFrame, path: Path) -> None:
+    safe = front.assign(formula=front["formula"].map(safe_formula))
+    if "class" in front:
+        safe["class"] = front["class"].map(safe_label)
+    with replacing(path) as file:
+        file.write(safe.to_csv(index_label="row", lineterminator="\n").encode())

@@ -1,6 +1,6 @@
 """What `semgp fit` prints: the front with held-out scores, and the chosen formula."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,60 +8,48 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from semgp.cli.fit_data import Job, Rows
 from semgp.data import Frame, as_frame
+from semgp.data.rows import Rows
 from semgp.expressions.expression import Expression
 from semgp.expressions.printing import meanings, number_text, to_text
 from semgp.expressions.syntax import column_text, visible
-from semgp.formula import Formula
-from semgp.model.metrics import enough_digits, held_out_scores
-from semgp.model.model import Front, Model
-from semgp.model.predicting import Predictor
-from semgp.model.selecting import front_rows
+from semgp.model.metrics import enough_digits
+from semgp.model.model import Model
+from semgp.model.scoring import Trial, held_out_outcome
 
 _MOST_ROWS, _FORMULA_WIDTH = 20, 60
 _HEADINGS = {"rmse": "RMSE", "mae": "MAE", "r2": "R2", "auc": "AUC"}
 
 
-def scored_front(model: Model, held_out: Rows | None) -> pd.DataFrame:
-    """`front_`, with each score also on the held-out rows."""
-    table = pd.DataFrame(front_rows(model))
-    if held_out is None:
-        return table
-    frame, y = as_frame(held_out[0]), held_out[1].to_numpy()
-    scores = pd.DataFrame([row for each in model.fronts for row in _scores(model, each, frame, y)])
-    formulas = table.pop("formula")
-    return table.join(scores.add_prefix("held_out_")).assign(formula=formulas)
-
-
-def _scores(model: Model, front: Front, frame: Frame, y: np.ndarray) -> list[dict[str, Any]]:
-    truth = y == model.classes[front.positive] if model.classes else y
-    rows = []
-    for candidate in front.candidates:
-        output = Formula(candidate.expression).evaluate(frame)
-        undefined = int((~np.isfinite(output)).sum())
-        rows.append(held_out_scores(candidate, output, truth) | {"undefined_rows": undefined})
-    return rows
-
-
-def print_summary(model: Model, front: pd.DataFrame, job: Job) -> None:
-    frame = as_frame(job.training[0])
+def print_summary(
+    model: Model, front: pd.DataFrame, training: Rows, trials: Sequence[Trial]
+) -> None:
+    frame, names = as_frame(training.X), list(model.fronts[0].best.scores)
+    is_held_out = bool(trials) and trials[0].model is model
     expressions = [each.expression for part in model.fronts for each in part.candidates]
     chosen = front.index[front["chosen"]].tolist()
     spaced = np.linspace(0, len(front) - 1, _MOST_ROWS).round().astype(int).tolist()
     shown = chosen if len(model.fronts) > 1 else sorted({*chosen, *spaced})
     texts = {row: _rounded(expressions[row], frame) for row in shown}
-    prefix, rows = ("", "training") if job.held_out is None else ("held_out_", "held-out")
+    prefix, rows = ("held_out_", "held-out") if is_held_out else ("", "training")
     some = f"; {len(shown)} of the {len(front)} in front.csv" * (len(shown) < len(front))
     print(f"\nFormulas, scored on the {rows} rows{some}:")
-    _print_table(front.loc[shown], texts, list(model.fronts[0].best.scores), prefix)
+    _print_table(front.loc[shown], texts, names, prefix)
     print("\n* Chosen, on the training rows alone:")
     for line in _rule(model, [texts[row] for row in chosen]):
         print(f"  {visible(line)}")
-    for meaning in meanings(expressions[row] for row in shown):
+    _print_remarks(model, frame)
+    rivals = [rival for each in model.fronts for rival in each.rivals]
+    for meaning in meanings([*(expressions[row] for row in shown), *rivals]):
         print(meaning)
-    if job.held_out is not None:
-        _print_held_out(model, job.held_out)
+    if trials and not is_held_out:
+        print("\nCross-validated, with the whole search repeated in each fold:")
+        for record in front.loc[chosen].to_dict("records"):
+            label = f"{record['class']!r}: " if "class" in record else ""
+            scores = (f"{_HEADINGS.get(n, n)} {_shown(n, record[f'held_out_{n}'])}" for n in names)
+            print(visible(f"  {label}{', '.join(scores)}"))
+    if trials:
+        _print_held_out(model, trials)
     print(flush=True)
 
 
@@ -106,13 +94,22 @@ def _rule(model: Model, texts: list[str]) -> list[str]:
     return [f"score = {texts[0]}", rule]
 
 
-def _print_held_out(model: Model, held_out: Rows) -> None:
-    predictor, y = Predictor(model), held_out[1].to_numpy()
-    outputs, undefined = predictor.outputs(as_frame(held_out[0]))
+def _print_remarks(model: Model, frame: Frame) -> None:
+    for front in model.fronts:
+        label = f"For {model.classes[front.positive]!r}: " if len(model.fronts) > 1 else ""
+        for remark in front.remarks:
+            print(visible(label + remark))
+        if front.rivals:
+            print(visible(f"{label}Close rivals, which the data cannot tell from it:"))
+        for rival in front.rivals:
+            print(f"  {visible(_rounded(rival, frame))}")
+
+
+def _print_held_out(model: Model, trials: Sequence[Trial]) -> None:
+    outcome = held_out_outcome(trials)
     if len(model.fronts) > 1:
-        right = np.array(model.classes, object)[predictor.class_indices(outputs)] == y
-        right[undefined] = False
-        print(f"It gives the right class on {right.mean():.1%} of the held-out rows.")
-    if len(undefined):
-        counted = "count as wrong" if model.classes else "are not in its scores"
-        print(f"It is undefined on {len(undefined):,} held-out row(s), which {counted}.")
+        right = np.average(outcome.predicted == outcome.truth, weights=outcome.weights)
+        print(f"It gives the right class on {right:.1%} of the held-out rows.")
+    if undefined := (~outcome.defined).sum():
+        counted = "wrong" if model.classes else "the worst of misses"
+        print(f"It is undefined on {undefined:,} held-out row(s), which count as {counted}.")

@@ -1,4 +1,4 @@
-"""The options of every command that reads a table."""
+"""The options of more than one command."""
 
 from typing import Annotated
 
@@ -13,4 +13,5 @@ DayFirst = Annotated[
 HeaderLine = Annotated[int | None, Option(min=0, help="The line of column names; 0 for none.")]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet; by default the largest.")]
 Jobs = Annotated[int, Option(help="Threads; -1 for every core.")]
+Row = Annotated[int | None, Option(help="Use this row of front.csv, not the chosen formula.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing result.")]

@@ -8,13 +8,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from semgp.cli import options
-from semgp.cli.messages import say
+from semgp.cli.terminal import say
 
 
 def predict(
     model: Annotated[Path, Argument(help="A model.json.")],
     data: Annotated[Path, Argument(help="A table with the columns that the formula uses.")],
     out: Annotated[Path | None, Option(help="Write to this file, not standard output.")] = None,
+    row: options.Row = None,
     overwrite: options.Overwrite = False,
     jobs: options.Jobs = 1,
     encoding: options.Encoding = None,
@@ -28,12 +29,14 @@ def predict(
     from semgp.cli.predictions import write_predictions
     from semgp.files import refuse_to_overwrite, replacing
     from semgp.model.file import load_model
+    from semgp.model.selecting import select_row
     from semgp.tables.layout import Layout
     from semgp.tables.reading import TableFile
 
     if out is not None and not overwrite:
         refuse_to_overwrite(out, "--overwrite")
     fitted = load_model(model)
+    fitted = fitted if row is None else select_row(fitted, row)
     table = TableFile(data, Layout(encoding, separator, decimal, day_first, header_line, sheet))
     if out is None:
         warnings = write_predictions(fitted, table, sys.stdout, jobs)

@@ -13,11 +13,13 @@ from semgp.errors import SemgpError
 from semgp.export.spreadsheet_text import safe_label
 from semgp.model.model import Model
 from semgp.model.predicting import Predictor, describe_undefined
+from semgp.model.ranges import Outside, RangeCheck
 from semgp.tables.layout import Kind
 from semgp.tables.notation import clean
 from semgp.tables.reading import TableFile
 
 _KINDS: dict[str, Kind] = {"number": "number", "days": "date", "equals": "text"}
+_ROUNDING_MARGIN = 1e-6  # of a range's width: float32 may have rounded its ends
 
 
 def write_predictions(model: Model, table: TableFile, out: TextIO, jobs: int) -> list[str]:
@@ -28,6 +30,8 @@ def write_predictions(model: Model, table: TableFile, out: TextIO, jobs: int) ->
     header = ["prediction", *(f"probability_{model.classes[each]}" for each in shown)]
     warnings: list[str] = []
     rows = undefined_rows = first_undefined = 0
+    range_check = RangeCheck(model, _ROUNDING_MARGIN)
+    outside: dict[str, Outside] = {}
     for frame in _frames(model, table):
         outputs, undefined = predictor.outputs(frame, jobs)
         columns = outputs
@@ -43,6 +47,9 @@ def write_predictions(model: Model, table: TableFile, out: TextIO, jobs: int) ->
         writer.writerows(zip(*cells, strict=True))
         if len(undefined) and not undefined_rows:
             first_undefined = rows + int(undefined[0])
+        for feature, count, first in range_check.outside(frame):
+            so_far = outside.get(feature.column, Outside(feature, 0, rows + first))
+            outside[feature.column] = so_far._replace(rows=so_far.rows + count)
         rows, undefined_rows = rows + frame.rows, undefined_rows + len(undefined)
         warnings = warnings or predictor.unseen_categories(frame)
     if not rows:
@@ -51,7 +58,7 @@ def write_predictions(model: Model, table: TableFile, out: TextIO, jobs: int) ->
         warnings.append(
             f"{describe_undefined(undefined_rows, first_undefined)}. They are left empty"
         )
-    return warnings
+    return warnings + [each.describe(model) for each in outside.values()]
 
 
 def _frames(model: Model, table: TableFile) -> Iterator[Frame]:

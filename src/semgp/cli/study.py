@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from semgp.cli.messages import say
+from semgp.cli.terminal import say, show_progress
 from semgp.errors import unknown
 
 if TYPE_CHECKING:
@@ -58,7 +58,6 @@ def reproduce(
 
 
 def _run(plan: Study, out: Path, jobs: int, scheduler: str | None) -> None:
-    from semgp.cli.progress import show_progress
     from semgp.report import write_study_report
     from semgp.report.table_text import to_markdown
     from semgp.studies import run_study

@@ -94,7 +94,13 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         self.checkpoint = checkpoint
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, on_progress: Progress | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        on_progress: Progress | None = None,
     ) -> Self:
         """`on_progress` is called with the share of the budget used and a line of text."""
         started = perf_counter()

@@ -11,6 +11,7 @@ from sklearn.base import RegressorMixin
 from semgp.constraints import Constraint
 from semgp.data.dataset import Dataset
 from semgp.errors import SemgpError
+from semgp.data.rows import Rows
 from semgp.estimators import inputs
 from semgp.estimators.base import SymbolicEstimator
 from semgp.expressions.primitives import Primitive
@@ -90,10 +91,18 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         self.checkpoint = checkpoint
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, on_progress: Progress | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        sigma: Any = None,
+        groups: Any = None,
+        on_progress: Progress | None = None,
     ) -> Self:
         """`on_progress` is called with the share of the budget used and a line of text."""
         started = perf_counter()
+        sample_weight = sample_weight if sigma is None else Rows(X, y, sample_weight, sigma).weights
         values, target = inputs.read_target(y)
         sample = inputs.read_sample(X, inputs.target_numbers(values, target), target, sample_weight)
         self._fit(sample, get_objective(self.loss), started, on_progress, {0: sample.y})

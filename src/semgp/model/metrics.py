@@ -8,7 +8,7 @@ from semgp.data import Frame
 from semgp.expressions.expression import Expression
 from semgp.expressions.printing import for_display
 from semgp.formula import Formula
-from semgp.model.model import Candidate, OperatingPoint
+from semgp.model.model import OperatingPoint
 
 
 def regression_scores(
@@ -30,16 +30,25 @@ def regression_scores(
     return {"rmse": math.sqrt(squared) * unit, "mae": absolute * unit, "r2": r2}
 
 
-def held_out_scores(
-    candidate: Candidate, output: np.ndarray, truth: np.ndarray
-) -> dict[str, float]:
-    """`truth` holds numbers, scored where the output is defined, or True for each positive row."""
+def with_worst_guesses(output: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """An undefined output misses by as much as the farthest target, or the worst other miss."""
     defined = np.isfinite(output)
-    if truth.dtype != bool and defined.any():
-        return regression_scores(output[defined], truth[defined])
-    if truth.dtype == bool and truth.any() and not truth.all():
-        return Ranking(output, truth).scores(candidate.threshold)
-    return dict.fromkeys(candidate.scores, math.nan)
+    if defined.all():
+        return output
+    worst = abs(output - y)[defined].max(initial=0)
+    misses = np.maximum(np.maximum(y - y.min(), y.max() - y), worst)
+    return np.where(defined, output, y + np.where(misses > 0, misses, abs(y) + (y == 0)))
+
+
+def held_out_scores(
+    output: np.ndarray, truth: np.ndarray, weights: np.ndarray | None, threshold: float
+) -> dict[str, float]:
+    """`truth` holds numbers, or True for each positive row. Undefined rows count against."""
+    if truth.dtype != bool:
+        return regression_scores(with_worst_guesses(output, truth), truth, weights)
+    if truth.any() and not truth.all():
+        return Ranking(output, truth, weights).scores(threshold)
+    return dict.fromkeys(("sensitivity", "specificity", "auc"), math.nan)
 
 
 class Outputs:

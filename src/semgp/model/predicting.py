@@ -54,7 +54,7 @@ class Predictor:
     def decisions(self, outputs: list[np.ndarray]) -> np.ndarray:
         """With two classes, above 0 for the second; with more, each class's log-odds."""
         if len(outputs) > 1:
-            return self._log_odds(outputs)
+            return self.log_odds(outputs)
         front = self.model.fronts[0]
         margin = outputs[0] - front.best.threshold
         margin[margin == 0] = np.finfo(float).tiny  # the threshold itself is positive
@@ -63,14 +63,14 @@ class Predictor:
     def class_indices(self, outputs: list[np.ndarray]) -> np.ndarray:
         """Arbitrary on undefined rows."""
         if len(outputs) > 1:
-            return self._log_odds(outputs).argmax(axis=1)
+            return self.log_odds(outputs).argmax(axis=1)
         front = self.model.fronts[0]
         reached = outputs[0] >= front.best.threshold
         return (reached if front.positive else ~reached).view(np.uint8)
 
     def probabilities(self, outputs: list[np.ndarray]) -> np.ndarray:
         """An array (rows, classes)."""
-        log_odds = self._log_odds(outputs)
+        log_odds = self.log_odds(outputs)
         with np.errstate(over="ignore", invalid="ignore"):
             if len(outputs) == 1:
                 signs = [1.0, -1.0] if self.model.fronts[0].positive else [-1.0, 1.0]
@@ -95,7 +95,8 @@ class Predictor:
         for outside in self._range_check.outside(frame):
             warnings.warn(outside.describe(self.model), ExtrapolationWarning, stacklevel + 1)
 
-    def _log_odds(self, outputs: list[np.ndarray]) -> np.ndarray:
+    def log_odds(self, outputs: list[np.ndarray]) -> np.ndarray:
+        """An array (rows, fronts)."""
         columns = []
         with np.errstate(over="ignore"):
             for front, output in zip(self.model.fronts, outputs, strict=True):

@@ -11,7 +11,7 @@ from semgp.jit.compile import kernel
 from semgp.model.model import Model
 
 _RANGED_KINDS = "number", "days"
-_DATE_DAYS = 3_000_000  # from 1970 to beyond the year 9999
+_DATE_DAYS = 3_650, 3_000_000  # from 1970: fewer may be a duration, and more are past the year 9999
 _ROWS_JOINED, _TILE_ROWS = 64, 256
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 _FIRST_COLUMN = np.zeros(1, int)
@@ -89,6 +89,6 @@ def _count_outside(table: np.ndarray, places: np.ndarray, limits: np.ndarray) ->
 
 
 def _shown(end: float, feature: Feature) -> str:
-    if feature.kind == "days" and abs(end) < _DATE_DAYS:
-        return f"{end:.6g} days ({np.datetime64(int(end // 1), 'D')})"
-    return f"{end:.12g}"
+    if feature.kind == "days" and _DATE_DAYS[0] < abs(end) < _DATE_DAYS[1]:
+        return str(np.datetime64(int(end // 1), "D"))
+    return f"{end:.12g}" + " days" * (feature.kind == "days")

@@ -7,21 +7,25 @@ from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from semgp.data import Frame
 from semgp.data.features import choose_features
 from semgp.model.model import Model
-from semgp.report.rows import Outcome, some_of
+from semgp.model.scoring import Outcome, Trial, encode_target, frame_for
+from semgp.report.rows import some_of
 
 # It is fitted on a sample of a larger table, to keep the report quick.
 _MOST_CELLS = 1_000_000
 
 
-def linear_baseline(
-    model: Model, training: Frame, y: np.ndarray, scored: Frame, truth: np.ndarray
-) -> tuple[Outcome, str]:
-    """Its outcome on `scored`, and a phrase that describes it."""
+def linear_baseline(trial: Trial) -> tuple[Outcome, str]:
+    """Its outcome on the held-out rows, and a phrase that describes it."""
+    model = trial.model
+    training, scored = (frame_for(model, each.X) for each in trial[1:])
+    y = encode_target(model, trial.training.y, training.rows)
+    truth = encode_target(model, trial.held_out.y, scored.rows)
     features = choose_features(training).features
-    rows, weights = _sample(model, y, max(1000, _MOST_CELLS // len(features)))
+    rows, weights = _sample(
+        model, y, trial.training.weights, max(1000, _MOST_CELLS // len(features))
+    )
     X = training.take(rows).matrix(features).astype(float)
     centres = X.mean(axis=0)
     units = np.ptp(X, axis=0) + (np.ptp(X, axis=0) == 0)  # so that no square overflows
@@ -51,14 +55,20 @@ def linear_baseline(
     return Outcome(truth, ordered, linear.classes_[outputs.argmax(axis=0)]), name
 
 
-def _sample(model: Model, y: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray | None]:
+def _sample(
+    model: Model, y: np.ndarray, weights: np.ndarray | None, most: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Rows of every class, weighted as the formula's own decision weighs the classes."""
-    if not model.classes:
-        return some_of(len(y), most), None
-    groups = [np.flatnonzero(y == each) for each in np.unique(y)]
+    weights = np.ones(len(y)) if weights is None else weights
+    classes = np.where(weights > 0, y if model.classes else 0, -1)
+    groups = [np.flatnonzero(classes == each) for each in np.unique(classes[classes >= 0])]
     each_most = len(y) if len(y) <= most else max(1, most // len(groups))
     samples = [group[some_of(len(group), each_most)] for group in groups]
-    sizes = np.array(list(map(len, samples)))
-    totals = 1 if len(model.classes) == 2 else np.array(list(map(len, groups)))
-    weights = np.repeat(totals / sizes, sizes)
-    return np.concatenate(samples), weights / weights.mean()
+    totals = [1 if len(model.classes) == 2 else weights[group].sum() for group in groups]
+    shares = np.concatenate(
+        [
+            total * weights[rows] / weights[rows].sum()
+            for total, rows in zip(totals, samples, strict=True)
+        ]
+    )
+    return np.concatenate(samples), shares / shares.mean()

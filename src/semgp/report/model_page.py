@@ -11,23 +11,32 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from semgp.data import Frame
+from semgp.data.rows import Rows
 from semgp.export.mathml import to_mathml
 from semgp.expressions.expression import Expression
 from semgp.expressions.printing import meanings, to_text
 from semgp.files import replacing
-from semgp.formula import Formula
 from semgp.model.exporting import export_model
-from semgp.model.metrics import enough_digits, held_out_scores
+from semgp.model.metrics import enough_digits
 from semgp.model.model import Model
+from semgp.model.scoring import (
+    Outcome,
+    Trial,
+    candidate_scores,
+    frame_for,
+    held_out_outcome,
+    pooled,
+)
 from semgp.report import plots
 from semgp.report.baseline import linear_baseline
-from semgp.report.effects import effect_of
+from semgp.report.curves import curve_features
+from semgp.report.effects import Effect, effect_of
 from semgp.report.estimates import TITLES, Estimate, estimates_of
 from semgp.report.pages import page_style, render, svg_of
-from semgp.report.rows import encode_target, frame_for, model_of, outcome_of, some_of
+from semgp.report.rows import model_of, some_of
 
 _MOST_TYPESET_NODES = 400
-_MOST_EFFECTS = 9
+_MOST_EFFECTS, _MOST_CURVES = 9, 3
 # Past this many formulas times rows, only the chosen formula gets held-out scores.
 _MOST_FRONT_SCORING = 5_000_000
 
@@ -35,43 +44,61 @@ _MOST_FRONT_SCORING = 5_000_000
 def write_report(
     path: str | PathLike[str],
     model: Any,
-    training: tuple[Any, Any],
-    held_out: tuple[Any, Any] | None = None,
+    training: tuple[Any, ...],
+    held_out: tuple[Any, ...] | None = None,
     *,
+    folds: Sequence[Trial] = (),
     command: str | None = None,
     notes: Sequence[str] = (),
 ) -> None:
     """Write one HTML file that works offline, replacing any at `path` atomically.
 
-    `model` is a fitted estimator or its `model_`. `training` and `held_out` are (X, y) pairs.
+    `model` is a fitted estimator or its `model_`. `training` and `held_out` are (X, y), or
+    (X, y, sample_weight, sigma, groups) with None for any that is lacking. In place of `held_out`,
+    `folds` may hold a (model, training, held_out) for each fold of a cross-validation.
     `command` is the shell line that repeats the fit, and `notes` say what was decided for the user.
     """
     model = model_of(model)
+    parts = [Rows(*each) for each in (training, held_out) if each]
+    trials = [Trial(model_of(fitted), Rows(*seen), Rows(*new)) for fitted, seen, new in folds]
+    trials = trials or [Trial(model, parts[0], parts[-1])]
+    outcome = held_out_outcome(trials)
+    baselines, baseline_names = zip(*map(linear_baseline, trials), strict=True)
+    ours, theirs = estimates_of(model, outcome), estimates_of(model, pooled(baselines, trials))
     seen = frame_for(model, training[0])
-    scored, y = (frame_for(model, held_out[0]), held_out[1]) if held_out else (seen, training[1])
-    outcome, targets = outcome_of(model, scored, y), encode_target(model, training[1], seen.rows)
-    baseline, baseline_name = linear_baseline(model, seen, targets, scored, outcome.truth)
-    ours, theirs = estimates_of(model, outcome), estimates_of(model, baseline)
     sample = seen.take(some_of(seen.rows, 1000))
-    formulas = list(_front_entries(model, sample, (scored, outcome.truth) if held_out else None))
+    scored = (frame_for(model, held_out[0]), outcome) if held_out and not folds else None
+    formulas = list(_front_entries(model, sample, scored))
+    effects = _strongest_effects(model, seen)
     with page_style():
         figures = {
+            "curves": _curve_figures(model, parts, effects),
             "front": _front_figure(model),
-            "checks": [_figure(plot, model, scored, y) for plot in _CHECKS[model.task]],
-            "effects": _effect_figures(model, seen),
+            "checks": [_figure(draw, model, outcome) for draw in _CHECKS[model.task]],
+            "effects": _effect_figures(model, effects),
         }
+    rivals = [[_typeset(r, enough_digits(r, sample)) for r in each.rivals] for each in model.fronts]
+    listed = [(*(each.expression for each in f.candidates), *f.rivals) for f in model.fronts]
     front, used = model.fronts[0], set(_used_columns(model))
     page = render(
         "model.html",
         model=model,
         positive=model.classes[front.positive] if len(model.classes) == 2 else None,
         formulas=formulas,
-        meanings=meanings(each.expression for part in model.fronts for each in part.candidates),
+        rivals=rivals,
+        meanings=meanings(expression for each in listed for expression in each),
         exact=export_model(model, "text"),
-        rows={"training": seen.rows, "scored": scored.rows, "undefined": (~outcome.defined).sum()},
+        rows={
+            "training": seen.rows,
+            "scored": len(outcome.truth),
+            "undefined": (~outcome.defined).sum(),
+        },
         is_held_out=held_out is not None,
+        folds=len(folds),
+        is_weighted=outcome.weights is not None,
+        is_adjusted=len(used) > 1,
         scores={name: (_shown(ours[name]), _shown(theirs[name])) for name in ours},
-        baseline=baseline_name,
+        baseline=baseline_names[-1],
         figures=figures,
         most_effects=_MOST_EFFECTS,
         unused=[name for name in model.columns if name not in used],
@@ -83,8 +110,13 @@ def write_report(
 
 
 _CHECKS: dict[str, list[Callable[..., Any]]] = {
-    "regression": [plots.plot_fit, plots.plot_residuals],
-    "classification": [plots.plot_roc, plots.plot_precision_recall, plots.plot_confusion],
+    "regression": [plots.draw_fit, plots.draw_residuals],
+    "classification": [
+        plots.draw_roc,
+        plots.draw_precision_recall,
+        plots.draw_calibration,
+        plots.draw_confusion,
+    ],
 }
 
 
@@ -102,7 +134,7 @@ def _shown(estimate: Estimate) -> tuple[str, str]:
 
 
 def _front_entries(
-    model: Model, sample: Frame, held_out: tuple[Frame, np.ndarray] | None
+    model: Model, sample: Frame, held_out: tuple[Frame, Outcome] | None
 ) -> Iterator[dict[str, Any]]:
     count = sum(len(front.candidates) for front in model.fronts)
     is_affordable = held_out is not None and count * held_out[0].rows <= _MOST_FRONT_SCORING
@@ -110,11 +142,8 @@ def _front_entries(
         for place, candidate in enumerate(front.candidates):
             scores, undefined = {"training": candidate.scores}, 0
             if held_out and (is_affordable or place == front.chosen):
-                frame, truth = held_out
-                output = Formula(candidate.expression).evaluate(frame)
-                wanted = truth == front.positive if model.classes else truth.astype(float)
-                scores["held-out"] = held_out_scores(candidate, output, wanted)
-                undefined = int((~np.isfinite(output)).sum())
+                scores["held-out"] = candidate_scores(model, front, place, *held_out)
+                undefined = int(scores["held-out"]["undefined_rows"])
             digits = enough_digits(candidate.expression, sample)
             yield {
                 "label": model.classes[front.positive] if model.classes else None,
@@ -143,8 +172,8 @@ def _new_axes(width: float = 3.4, height: float = 2.9) -> Any:
     return Figure((width, height)).add_axes(box)
 
 
-def _figure(plot: Callable[..., Any], *arguments: Any) -> Markup:
-    return svg_of(plot(*arguments, _new_axes()).figure)
+def _figure(plot: Callable[..., Any], *arguments: Any, size: tuple[float, ...] = ()) -> Markup:
+    return svg_of(plot(*arguments, _new_axes(*size)).figure)
 
 
 def _front_figure(model: Model) -> Markup:
@@ -156,10 +185,23 @@ def _front_figure(model: Model) -> Markup:
     return svg_of(ax.figure)  # type: ignore[arg-type]
 
 
-def _effect_figures(model: Model, frame: Frame) -> list[Markup]:
+def _strongest_effects(model: Model, frame: Frame) -> list[Effect]:
     frame = frame.take(some_of(frame.rows, 20_000))
     effects = [effect_of(model, frame, column) for column in _used_columns(model)]
-    effects = sorted(effects, key=lambda effect: -effect.strength)[:_MOST_EFFECTS]
+    return sorted(effects, key=lambda effect: -effect.strength)[:_MOST_EFFECTS]
+
+
+def _curve_figures(model: Model, parts: list[Rows], effects: list[Effect]) -> list[Markup]:
+    if model.classes:
+        return []
+    strengths = {effect.column: effect.strength for effect in effects}
+    features = curve_features(model, frame_for(model, parts[0].X))
+    features = sorted(features, key=lambda each: -strengths.get(each.column, 0))[:_MOST_CURVES]
+    size = (5.5, 3.8) if len(features) == 1 else ()
+    return [_figure(plots.draw_curve, model, parts, each, size=size) for each in features]
+
+
+def _effect_figures(model: Model, effects: list[Effect]) -> list[Markup]:
     axes = [plots.draw_effect(model, effect, _new_axes(height=2.5)) for effect in effects]
     limits = np.array([ax.get_ylim() for ax in axes])
     for ax in axes:  # One scale, so that a weak effect looks weak.

@@ -1,21 +1,30 @@
-"""Progress: a bar in a terminal; in a log, a line every few seconds."""
+"""Notes and progress for the user, kept apart from a command's output."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-from semgp.cli.messages import say
 from semgp.expressions.syntax import visible
 
+INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 _SECONDS_BETWEEN_LINES = 5
+
+
+def say(text: str) -> None:
+    """On one line, and with no control character from a file able to steer the terminal."""
+    print(visible(text), file=sys.stderr)
 
 
 @contextmanager
 def show_progress(doing: str) -> Iterator[Callable[[float, str], None]]:
-    """A function to call with the share that is done and a line of text."""
+    """A function to call with the share that is done and a line of text.
+
+    It draws a bar in a terminal, and writes a line every few seconds to a log.
+    """
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True)
     detail = TextColumn("{task.description}", markup=False)
     columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), detail
