@@ -45,7 +45,7 @@ def test_a_share_that_is_asked_for_is_held_out():
 
 
 def test_training_always_sees_every_class_and_a_gap():
-    table = noise(30, positives=1)
+    table = noise(30).assign(y=["lone"] + ["p", "q"] * 14 + ["p"])
     table.loc[7, "a"] = np.nan
     assert all({0, 7} <= set(fold.training) for fold in split_of(table).folds)
 
@@ -67,12 +67,23 @@ def test_a_group_stays_on_one_side_and_is_no_feature(column, roles, folds):
         assert not set(training) & set(held) and 100 < len(held) < 200
 
 
-def test_copies_that_cut_across_groups_are_not_scored():
+def test_copies_that_cut_across_groups_stay_on_one_side():
     table = pd.concat([noise(300), noise(150)]).assign(
         ward=np.random.default_rng(1).integers(9, size=450)
     )
     for training, held in sides(table, "a", split_of(table, Roles("y", group="ward"))):
         assert not set(training) & set(held)
+
+
+def test_crossed_identifiers_are_both_new_in_the_scored_rows():
+    users, items = np.random.default_rng(1).integers(30, size=(2, 900))
+    table = noise(900).assign(user_id=users, item_id=items)
+    for column in "user_id", "item_id":
+        assert all(not set(a) & set(b) for a, b in sides(table, column, split_of(table)))
+
+
+def test_a_single_positive_cannot_be_scored():
+    assert not split_of(noise(30, positives=1)).folds
 
 
 @pytest.mark.parametrize("rows", [40, 400])

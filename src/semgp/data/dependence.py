@@ -22,7 +22,8 @@ _MOST_STEPS_BACK = 0.05
 @dataclass
 class Dependence:
     groups: np.ndarray | None = None  # a label per row from 0; a group stays on one side
-    copies: np.ndarray | None = None  # the same, for rows that are copies of each other
+    # Other such labels, which cut across the groups as products do across customers.
+    crossing: list[np.ndarray] = field(default_factory=list)
     times: np.ndarray | None = None  # a row may be scored only by a fit to earlier ones
     time_column: str = ""
     reasons: list[str] = field(default_factory=list)
@@ -35,7 +36,6 @@ class Dependence:
 
     def group_copies(self, copies: np.ndarray | None) -> None:
         if copies is not None:
-            self.copies = copies
             surplus = len(copies) - copies.max() - 1
             self._join(
                 copies, f"{surplus:,} rows repeat others more than chance explains, so copies"
@@ -69,16 +69,16 @@ class Dependence:
         sizes = np.bincount(labels)
         if sizes.max() == 1:
             return
+        self.reasons.append(f"{subject} stay on one side of the split")
         if self.groups is not None:
             count, largest = self.groups.max() + 1, max(sizes.max(), np.bincount(self.groups).max())
             edges = np.ones(len(labels), bool), (self.groups, count + labels)
             graph = coo_array(edges, shape=(count + len(sizes),) * 2)
-            labels = connected_components(graph, directed=False)[1][self.groups]
-            if np.bincount(labels).max() > max(largest, len(labels) / 2):
-                self.reasons.append(f"{subject} cut across the groups, and cannot be kept together")
-                return
+            joined = connected_components(graph, directed=False)[1][self.groups]
+            if np.bincount(joined).max() > max(largest, len(labels) / 2):
+                return self.crossing.append(labels)
+            labels = joined
         self.groups = pd.factorize(labels)[0]
-        self.reasons.append(f"{subject} stay on one side of the split")
 
 
 def _holds_dates(frame: Frame, column: str) -> bool:

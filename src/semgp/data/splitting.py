@@ -44,7 +44,8 @@ class Splitter:
         groups = dependence.groups
         self._groups = np.arange(self._rows) if groups is None else groups
         self._sizes = np.bincount(self._groups)
-        self._order = np.random.default_rng(seed).permutation(len(self._sizes))
+        self._rng = np.random.default_rng(seed)
+        self._order = self._rng.permutation(len(self._sizes))
         # A group's stratum is the rarest class that it holds.
         rarity = np.argsort(np.argsort(self._class_sizes, kind="stable"))
         self._strata = np.full(len(self._sizes), len(rarity))
@@ -71,7 +72,8 @@ class Splitter:
     def split_at(self, training_rows: int, source: str) -> Split:
         """Train on the first rows, and score those of the others that are not tied to them."""
         is_training = np.arange(self._rows) < training_rows
-        is_new = self._unseen(self._groups, is_training) & self._uncopied(is_training)
+        ties = self._groups, *self._dependence.crossing
+        is_new = np.all([_unseen(labels, is_training) for labels in ties], axis=0)
         fold = Fold(np.flatnonzero(is_training), np.flatnonzero(is_new))
         reasons = list(self._dependence.reasons)
         if not is_new.any():
@@ -101,8 +103,11 @@ class Splitter:
         folds = [self._fold(turns == turn, *edges[turn : turn + 2]) for turn in range(count)]
         folds = list(filter(self._is_usable, folds))
         reasons = [*self._dependence.reasons, *reasons]
-        if not folds:
-            return self._unscored([*reasons, "no fold leaves enough to fit, of every class"])
+        scored = {each for fold in folds for each in np.unique(self._classes[fold.held_out])}
+        if len(scored) < min(2, len(self._class_sizes)):
+            return self._unscored(
+                [*reasons, "cross-validation is impossible too, so nothing is scored"]
+            )
         summary = f"Training on all {self._rows:,} rows, and scoring by cross-validation"
         summary += f" in {len(folds)} fold(s)"
         if column := self._dependence.time_column:
@@ -124,17 +129,13 @@ class Splitter:
             early = times < _time_at(times, start)
             late = ~early & (times < _time_at(times, stop))
             # A group with rows on both sides of the date keeps those of one side only.
-            training = early & (~is_held[groups] | self._unseen(groups, late))
-            held = late & self._unseen(groups, training)
-        return Fold(np.flatnonzero(training), np.flatnonzero(held & self._uncopied(training)))
-
-    def _unseen(self, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The rows whose label is on none of `rows`."""
-        return np.bincount(labels, rows)[labels] == 0
-
-    def _uncopied(self, training: np.ndarray) -> np.ndarray:
-        copies = self._dependence.copies
-        return ~training if copies is None else self._unseen(copies, training)
+            training = early & (~is_held[groups] | _unseen(groups, late))
+            held = late & _unseen(groups, training)
+        for labels in self._dependence.crossing:  # likewise, each keeps its rows of one side
+            stays_in_training = self._rng.random(labels.max() + 1) >= DEFAULT_SHARE
+            training &= stays_in_training[labels] | _unseen(labels, held)
+            held &= _unseen(labels, training)
+        return Fold(np.flatnonzero(training), np.flatnonzero(held))
 
     def _is_usable(self, fold: Fold) -> bool:
         counts = np.bincount(self._classes[fold.training], minlength=len(self._class_sizes))
@@ -147,7 +148,7 @@ class Splitter:
         if count < (1 if is_share_given else _FEWEST_HELD_OUT):
             return f"holding rows out would leave only {self._units(count)} to score"
         if not self._is_usable(fold):
-            return "holding rows out would leave too few to fit, of some class or in all"
+            return "holding rows out would leave too few rows of some class, or in all, to fit"
         # Of two classes, the rarer. One tiny class among many does not make the table small.
         by_size = np.argsort(self._class_sizes, kind="stable")
         rare = len(np.unique(groups[classes == by_size[(len(by_size) - 1) // 2]]))
@@ -157,6 +158,11 @@ class Splitter:
 
     def _units(self, count: int) -> str:
         return f"{count:,} {'row' if self._dependence.groups is None else 'group'}(s)"
+
+
+def _unseen(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A mask of the rows whose label is on none of those in the mask `rows`."""
+    return np.bincount(labels, rows)[labels] == 0
 
 
 def _time_at(times: np.ndarray, share: float) -> float:
