@@ -211,6 +211,13 @@ def test_the_curve_is_the_formula_and_points_keep_their_residuals():
     np.testing.assert_allclose(distances, Y - X["a"] * X["b"], atol=1e-9)
 
 
+def test_logarithmic_axes_have_plain_labels(tmp_path):
+    decades = X.assign(a=np.geomspace(0.01, 100, 300))
+    write_report(tmp_path / "r.html", regression("a^2"), (decades, decades["a"] ** 2))
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert ">0.01</text>" in page and "mathdefault" not in page
+
+
 def test_the_rug_marks_values_of_the_column():
     ax = plots.plot_effect(regression("a"), X[:50], "a", Figure().subplots())
     assert ax.lines[1].get_xdata().tolist() == sorted(X["a"][:50])

@@ -22,7 +22,7 @@ def linear_baseline(trial: Trial) -> tuple[Outcome, str]:
     training, scored = (frame_for(model, each.X) for each in trial[1:])
     y = encode_target(model, trial.training.y, training.rows)
     truth = encode_target(model, trial.held_out.y, scored.rows)
-    features = choose_features(training).features
+    features = [each for each in choose_features(training).features if each.column in model.columns]
     rows, weights = _sample(
         model, y, trial.training.weights, max(1000, _MOST_CELLS // len(features))
     )

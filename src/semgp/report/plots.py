@@ -19,7 +19,7 @@ from semgp.report.estimates import TITLES, Sample
 from semgp.report.rows import model_of, ranks_of, some_of
 
 _MOST_DOTS, _MOST_ERROR_BARS = 1500, 300
-_MOST_BINS, _ROWS_PER_BIN = 10, 20
+_FEWEST_BINS, _MOST_BINS, _RARE_ROWS_PER_BIN = 3, 10, 8
 _GUIDE: dict[str, Any] = {"color": "0.6", "linewidth": 0.8, "linestyle": "--", "zorder": 0}
 _RUG: dict[str, Any] = {"color": "0.3", "alpha": 0.4, "markersize": 6}
 _CROWDED = {"markersize": 2, "alpha": 0.4}
@@ -117,10 +117,10 @@ def draw_curve(model: Model, parts: list[Rows], feature: Feature, ax: Axes) -> A
             x, y, sigma, fmt="o", elinewidth=0.8, color=f"C{place}", label=names[place], **style
         )
     x, y = (np.concatenate([each[axis] for each in curve.points]) for axis in (0, 1))
-    if spans_decades(x):
-        ax.set_xscale("log")
-    if spans_decades(y):
-        ax.set_yscale("log")
+    for values, set_scale, axis in (x, ax.set_xscale, ax.xaxis), (y, ax.set_yscale, ax.yaxis):
+        if spans_decades(values):
+            set_scale("log")
+            axis.set_major_formatter("{x:g}")  # the default needs maths, which pages turn off
     if np.isfinite(y).any():  # a pole between the points must not flatten them
         low, high = ax.get_ylim()
         reach = np.ptp(y[np.isfinite(y)]) or np.inf
@@ -178,15 +178,14 @@ def draw_confusion(model: Model, outcome: Outcome, ax: Axes) -> Axes:
 
 
 def draw_calibration(model: Model, outcome: Outcome, ax: Axes) -> Axes:
-    """Rows go into bins of equal size by their probability."""
     assert outcome.probabilities is not None
     sample, lines = Sample(outcome), []
     known = outcome.defined & (sample.weights > 0)
-    count = int(np.clip(known.sum() // _ROWS_PER_BIN, 3, _MOST_BINS))
     for place, front in enumerate(model.fronts):
         chances, actual = outcome.probabilities[:, front.positive], outcome.truth == front.positive
-        edges = np.quantile(chances[known], np.arange(1, count) / count) if known.any() else []
-        bins = np.searchsorted(edges, chances)
+        rare = min(len(np.unique(sample.groups[rows])) for rows in (actual, ~actual))
+        count = np.clip(rare // _RARE_ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS)
+        bins = np.searchsorted(_bin_edges(chances[known], count), chances)
         members = [known & (bins == each) for each in np.unique(bins[known])]
         x = [np.average(chances[rows], weights=sample.weights[rows]) for rows in members]
         shares, lows, highs = np.reshape(
@@ -243,6 +242,14 @@ def _outcome(estimator: Any, rows: Rows, task: str) -> tuple[Model, Outcome]:
     if model.task != task:
         raise SemgpError(f"this plot is for {task}, and the model is for {model.task}")
     return model, outcome_of(model, rows)
+
+
+def _bin_edges(chances: np.ndarray, count: int) -> np.ndarray:
+    """Doubtful rows count for more, or a rare class would have all its bins but one near 0."""
+    if not len(chances):
+        return chances
+    doubt = np.sqrt(chances * (1 - chances)) + 1e-9
+    return np.quantile(chances, np.arange(1, count) / count, weights=doubt, method="inverted_cdf")
 
 
 def _mark_dates(ax: Axes, stops: np.ndarray) -> None:
