@@ -19,6 +19,8 @@ class Constraint(ABC):
 
     # What a rejected formula pays, in nats per row. An infinite penalty rules it out.
     penalty: float = math.inf
+    # Whether a formula that fits the rows exactly is let off.
+    yields_to_exact_fit: bool = False
 
     @abstractmethod
     def accepts(self, expression: Expression, data: Dataset) -> bool: ...
@@ -49,6 +51,7 @@ class Bounded(Constraint):
 
     with_margin: bool = False
     penalty: float = math.inf
+    yields_to_exact_fit: bool = False
 
     def accepts(self, expression: Expression, data: Dataset) -> bool:
         box = data.widened_ranges if self.with_margin else data.ranges

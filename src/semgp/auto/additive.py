@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from semgp.auto import tuning
-from semgp.auto.grammars import ADDITIVE, with_functions
+from semgp.auto.grammars import ADDITIVE, TAME, with_functions
 from semgp.auto.sums.problem import SumProblem, sum_of, sums_method
 from semgp.data.dataset import Dataset
 from semgp.engine.search import Search
@@ -13,7 +13,7 @@ from semgp.expressions.expression import Expression
 from semgp.expressions.primitives import ADD, Primitive
 from semgp.expressions.simplify import split_terms
 from semgp.objectives.score import Score
-from semgp.selection.choosing import ModelSelection
+from semgp.selection.choosing import ModelSelection, Scorer
 from semgp.settings import Settings
 from semgp.structures.scaling import Scaled
 
@@ -21,24 +21,34 @@ from semgp.structures.scaling import Scaled
 class AdditiveSearch:
     """`search` runs on the target itself, and `new_search` makes others like it."""
 
-    def __init__(self, selection: ModelSelection, settings: Settings, max_size: int) -> None:
-        self._selection, self._settings, self._max_size = selection, settings, max_size
-        whole, objective = selection.data, settings.objective
-        self._regime = settings.method.regime(objective)
+    def __init__(
+        self,
+        selection: ModelSelection,
+        settings: Settings,
+        max_size: int,
+        pilot: Expression | None = None,
+    ) -> None:
+        """`pilot` is the best formula so far, near which the selection's objective is taken."""
+        self._selection, self._settings, self.max_size = selection, settings, max_size
+        whole, objective, self.pilot = selection.data, selection.objective, pilot
+        self.regime = settings.method.regime(objective)
         strata = objective.strata(whole.y)
         sample = whole.sample(tuning.SEARCH_ROWS, settings.seed, strata, reweigh=False)
-        self.structure = Scaled(sample, *objective.standard_scale(selection.final.data))
+        self.whole, self.sample = whole, sample
+        self.objective, working = objective.for_sums(sample, pilot)
+        self.structure = Scaled(working, *self.objective.standard_scale(working))
         self.data = self.structure.data
         # A sample that favours a rare class has a higher intercept, and nothing else changes.
-        shift = objective.link(whole.mean) - objective.link(sample.mean)
-        self._offset = 0.0 if strata is None else float(shift)
-        self._box = np.ascontiguousarray(self.structure.scale_columns(whole.widened_ranges.T).T)
+        self._offset = 0.0
+        if strata is not None:
+            self._offset = float(objective.link(whole.mean) - objective.link(sample.mean))
+        self.box = np.ascontiguousarray(self.structure.scale_columns(whole.widened_ranges.T).T)
+        null = Scorer(working, self.objective, 0.0)
+        self._null_deviance = null.null_deviance / working.rows + 1e-300
         self._variables = _promising_columns(self.data.X, self.data.y)
-        starts = [
-            sum_of(*split_terms(self.structure.inner((*each, -self._offset, ADD))))
-            for each in settings.starting_formulas
-        ]
-        self._given = [node for each in starts for node in each if isinstance(node, Primitive)]
+        starts = list(map(self.as_sum, settings.starting_formulas))
+        given = (node for each in starts for node in each if isinstance(node, Primitive))
+        self._given = list(dict.fromkeys(given))
         self.search = self.new_search(self.data, settings.seed, starts=starts)
 
     def new_search(
@@ -47,58 +57,74 @@ class AdditiveSearch:
         seed: int,
         *,
         starts: Sequence[Expression] = (),
-        population_size: int | None = None,
-        discount: float = 1.0,
+        node_penalty: float | None = None,
         floor: float = 0.0,
     ) -> Search:
-        """On `self.data` with another target or weights. `discount` scales the penalties."""
-        settings, regime, functions = self._settings, self._regime, self._selection.functions
-        method, objective = settings.method, settings.objective
-        node_penalty = max(regime.node_penalty, regime.least_gain_per_node * data.rows / 2)
+        """On rows like `self.data`. A `node_penalty` says that the target has no noise."""
+        settings, regime, functions = self._settings, self.regime, self._selection.functions
+        method, objective = settings.method, self.objective
+        usual = max(
+            regime.node_penalty / data.independence, regime.least_gain_per_node * data.rows / 2
+        )
         score = Score(
             likelihood_scale=objective.likelihood_scale(data.rows),
             floor=floor,
-            node_penalty=discount * node_penalty,
+            node_penalty=node_penalty or usual,
         )
         problem = SumProblem(
             data,
             functions,
-            with_functions(method.grammar or ADDITIVE, functions),
+            with_functions(method.grammar or (TAME if node_penalty else ADDITIVE), functions),
             objective.criterion(np.float32, self.structure.centre, self.structure.unit),
             score,
             newton_steps=1 if objective.is_quadratic else tuning.NEWTON_STEPS,
-            ridge=discount * regime.ridge,
+            ridge=tuning.DISTILLED_RIDGE if node_penalty else regime.ridge,
             also=self._given,
             variables=self._variables,
             max_terms=min(tuning.MOST_TERMS, max(1, data.rows // tuning.ROWS_PER_TERM)),
-            box=self._box,
+            box=self.box,
             reach=method.reach,
             support=regime.support,
         )
         classes = tuning.SIZE_CLASSES if method.size_classes else 0.5
         breeding = sums_method(
-            population_size or method.population_size,
-            max(5, self._max_size),
+            method.population_size,
+            max(5, self.max_size),
             np.zeros(1, np.int64),
-            size_class=max(1, int(self._max_size / classes)),
+            size_class=max(1, int(self.max_size / classes)),
             candidates=method.candidates,
             steps=method.tuning_steps,
         )
         accepts = self._accepts if settings.constraints else None
         return Search(breeding, problem, seed, settings.threads, starts, accepts)
 
+    @property
+    def unexplained(self) -> float:
+        """The share of the deviance that the most accurate sum leaves, out of sample."""
+        members = self.search.population
+        return (
+            float(members.objectives[: members.count, 0].min(initial=np.inf)) / self._null_deviance
+        )
+
     def _accepts(self, inner: Expression) -> bool:
         return self._settings.accepts(self.formula(inner), self._selection.data)
+
+    def inner(self, formula: Expression) -> Expression:
+        """The inverse of `formula`."""
+        return self.structure.inner((*formula, -self._offset, ADD))
+
+    def as_sum(self, formula: Expression) -> Expression:
+        return sum_of(*split_terms(self.inner(formula)))
 
     def formula(self, inner: Expression) -> Expression:
         """In the user's units."""
         return self._selection.simplify((*self.structure.outer(inner), self._offset, ADD))
 
-    def front(self, search: Search) -> Iterator[tuple[Expression, float]]:
-        """Each non-dominated sum, the best first, with its leave-one-out deviance per row."""
+    def front(self, search: Search) -> Iterator[Expression]:
+        """Each non-dominated sum, the best first."""
         members, slots = search.population, search.front()
         for slot in slots[members.loss[slots].argsort(kind="stable")]:
-            yield self.formula(search.expression(search.program(slot))), members.objectives[slot, 0]
+            yield self.formula(search.expression(search.program(slot)))
 
 
 def _promising_columns(X: np.ndarray, y: np.ndarray) -> list[int]:

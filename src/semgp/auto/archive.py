@@ -1,4 +1,4 @@
-"""The best whole formulas so far, one of each size, with their constants fitted and rounded."""
+"""The best whole formulas so far under one noise model, with their constants fitted and rounded."""
 
 import math
 from functools import cached_property
@@ -8,65 +8,75 @@ import numpy as np
 from semgp.auto import tuning
 from semgp.expressions.expression import Expression
 from semgp.objectives.constants import free_places
-from semgp.selection.choosing import NEARLY_EXACT, ModelSelection, Scored
+from semgp.selection.choosing import NEARLY_EXACT, ModelSelection, Scored, form_of
 from semgp.selection.rounding import round_constants
+from semgp.selection.verdict import RIVAL_NATS
 
 
 class Archive:
     """Its formulas are scored on the selection's quick rows."""
 
     def __init__(self, selection: ModelSelection, rounding: bool) -> None:
-        self._selection, self._scorer = selection, selection.quick
+        self.selection, self._scorer = selection, selection.quick
         self._rounding = rounding and selection.objective.has_free_scale
-        self._constant = selection.assess(self._scorer.constant, self._scorer)
-        self._by_size: dict[int, Scored] = {}
+        self.best = selection.assess(self._scorer.constant, self._scorer)
+        self._by_form: dict[Expression, Scored] = {}
         self.is_exact = False
 
     @property
     def formulas(self) -> list[Expression]:
         """The best first."""
-        return [each.expression for each in sorted(self._by_size.values(), key=_cost)]
-
-    @property
-    def best(self) -> Scored:
-        return min(self._by_size.values(), key=_cost, default=self._constant)
+        return [each.expression for each in sorted(self._by_form.values(), key=_cost)]
 
     @property
     def unexplained(self) -> float:
         return self._scorer.unexplained(self.best.deviance)
 
     def add(self, formula: Expression) -> None:
-        scored, rival = (
-            self._selection.assess(formula, self._scorer),
-            self._by_size.get(len(formula)),
-        )
-        if scored.cost < (rival.cost if rival else math.inf):
-            self._by_size[len(formula)] = scored
-            self.is_exact = self._best_is_exact()
+        scored, form = self.selection.assess(formula, self._scorer), form_of(formula)
+        if scored.cost < (self._by_form[form].cost if form in self._by_form else math.inf):
+            self._by_form[form] = scored
+            if scored.cost < self.best.cost:
+                self.best = scored
+                self.is_exact = self._best_is_exact()
+
+    def refit(self, formula: Expression, steps: int) -> None:
+        if form_of(formula) not in self._by_form:
+            self.add(self._scorer.refit(formula, steps).expression)
+
+    def thin(self) -> None:
+        """Keep the very best, and the best of each size."""
+        ranked, sizes = sorted(self._by_form.items(), key=lambda pair: pair[1].cost), set()
+        self._by_form = {}
+        for form, scored in ranked:
+            if len(self._by_form) < tuning.KEPT_FORMULAS or len(form) not in sizes:
+                self._by_form[form] = scored
+                sizes.add(len(form))
 
     def polish(self, rough: Expression, whatever_it_costs: bool = False) -> None:
         """Fit and round a formula and add it, unless it could not come near the best even so."""
-        scorer, selection = self._scorer, self._selection
+        scorer, selection = self._scorer, self.selection
         fit = scorer.fit_with_factor(rough, tuning.ROUGH_STEPS)
         penalty = min(
             tuning.HOPEFUL_SHARE * scorer.penalty(rough),
             tuning.HOPEFUL_NODES * scorer.score.node_penalty,
         )
-        if whatever_it_costs or scorer.score.nats(fit.deviance) + penalty < self.best.cost:
-            formula = selection.simplify(fit.expression)
+        constants = math.ceil(tuning.HOPEFUL_SHARE * len(fit.variances))
+        hopeful = scorer.misfit(fit.deviance, constants) + penalty
+        if whatever_it_costs or hopeful < self.best.cost + RIVAL_NATS:
+            formula = selection.tidy(fit.expression)
             if self._rounding and scorer.unexplained(fit.deviance) < tuning.ROUNDED_BELOW:
-                formula = round_constants(selection, formula)
+                self.add(selection.tidy(round_constants(selection, formula)))
             self.add(formula)
 
     def _best_is_exact(self) -> bool:
-        """Whether it leaves nothing but rounding error, on the final rows too."""
-        formula, final = self.best.expression, self._selection.final
-        most = min(
-            tuning.MOST_EXACT_CONSTANTS, self._scorer.data.rows // tuning.ROWS_PER_EXACT_CONSTANT
-        )
-        is_plain = len(free_places(formula)) <= most and len(formula) <= tuning.MOST_EXACT_NODES
+        """Whether it leaves only rounding error, with rows to spare, on the final rows too."""
+        formula, final = self.best.expression, self.selection.final
+        rows, constants = self._scorer.data.rows, len(free_places(formula))
+        most = min(tuning.MOST_EXACT_CONSTANTS, rows // tuning.ROWS_PER_EXACT_CONSTANT)
+        is_plain = constants <= most and len(formula) <= tuning.MOST_EXACT_NODES
         limit = NEARLY_EXACT if is_plain and self._target_is_rounded else tuning.EXACT_IN_FLOAT64
-        if not final.objective.has_free_scale or self.unexplained > limit:
+        if not final.objective.has_free_scale or self.unexplained > limit or rows < constants + 2:
             return False
         return final.unexplained(final.fitter.deviance(formula)) <= limit
 

@@ -63,6 +63,30 @@ ADDITIVE: Grammar = {
     },
 }
 
+# For a smooth model's predictions: bends and products, and nothing that runs off beyond the rows.
+TAME: Grammar = {
+    "START": {
+        "x": 2,
+        "x BASIS": 4,
+        "FACTOR FACTOR mul": 1.5,
+        "x x match mul add BASIS": 1,
+        "mix BASIS": 0.5,
+        "donor": 1.5,
+        "[ EDIT ]": 3,
+    },
+    "EDIT": {"inside": 1, "inside BASIS": 1, "twin": 1, "FACTOR": 0.7, "part": 0.5},
+    "FACTOR": {"x": 2, "x threshold sub": 3, "x BASIS": 2},
+    "BASIS": {
+        "sqrt": 1,
+        "log": 1,
+        "shift add log": 1,
+        "threshold sub gain mul tanh": 1.5,
+        "threshold sub abs": 0.7,
+        "threshold max": 1.5,
+        "threshold min": 1.5,
+    },
+}
+
 # For laws: products of variables, with constants the exception.
 _LAW_PARTS: Grammar = {
     "EDIT": {

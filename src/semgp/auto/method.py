@@ -34,8 +34,9 @@ class Auto:
     reach: float = 10.0  # how many times its span on the rows a term may have; 0 lifts all guards
     size_classes: bool = True
     recovery: Sequence[str] = tuple(RECOVERY_GRAMMARS)
+    enumeration: bool = True
     rounding: bool = True
-    bagging: bool = True
+    distillation: bool = True
 
     def __post_init__(self) -> None:
         check_whole_number("population_size", self.population_size, 2, 100_000)

@@ -76,9 +76,9 @@ class Recovery:
         ]
 
     def attempt(
-        self, number: int, columns: list[int], noise: float, clock: Clock
+        self, number: int, columns: list[int], best: Expression, clock: Clock
     ) -> Iterator[Expression]:
-        """Rough formulas in the user's units. `noise` is the best error so far, in those units."""
+        """Rough formulas in the user's units. `best` is the best so far, whose errors are noise."""
         cycle, place = divmod(number, len(self.attempts))
         attempt, rows = (
             self.attempts[place],
@@ -86,7 +86,9 @@ class Recovery:
         )
         rng, scaled = np.random.default_rng([self._seed, number]), self._scaled.data
         some = scaled.take(rng.permutation(scaled.rows)[: 2 * rows])
-        level = np.quantile(np.abs(some.y), rng.random() ** 0.5)
+        errors = some.evaluate([self._scaled.inner(best)])[0] - some.y
+        noise = np.hypot.reduce(errors * (some.unit_weights / some.rows) ** 0.5)
+        level = np.quantile(np.abs(some.y) * some.unit_weights**0.5, rng.random() ** 0.5)
         structure = Transformed(
             Dataset(
                 some.X[:, columns], some.y, [some.features[each] for each in columns], some.weights

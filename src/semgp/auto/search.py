@@ -1,6 +1,8 @@
 """The default search, in rounds that share the time between its parts."""
 
 import math
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,13 @@ import numpy as np
 from semgp.auto import tuning
 from semgp.auto.additive import AdditiveSearch
 from semgp.auto.archive import Archive
-from semgp.auto.bagging import Bagging
+from semgp.auto.distillation import Distillation
+from semgp.auto.enumeration.search import Enumeration
+from semgp.auto.finalists import distilled_finalists, finalists, under_other_noise
 from semgp.auto.method import LARGEST_SIZE
+from semgp.auto.noise_models import leading_place, share_formulas
 from semgp.auto.recovery import Recovery
-from semgp.constraints import Bounded, MaxSize, OnlyFunctions
+from semgp.constraints import Bounded, Constraint, MaxSize, OnlyFunctions
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
 from semgp.engine.method import check_whole_number
@@ -20,7 +25,9 @@ from semgp.engine.state import joined, programs_in, restore, state_of
 from semgp.expressions.expression import Expression, expand, features_of
 from semgp.expressions.nodes import decode, encode
 from semgp.expressions.primitives import ADD, MUL, get_primitives
-from semgp.selection.choosing import ModelSelection, Scored
+from semgp.selection.choosing import ModelSelection, Scored, best_of
+from semgp.selection.support import FiniteParts, SinesHaveCycles
+from semgp.selection.verdict import SHRUNK, Verdict, verdict_on
 from semgp.settings import Settings
 
 
@@ -35,29 +42,65 @@ class AutoSearch:
 
     def __init__(self, data: Dataset, settings: Settings) -> None:
         self._data, self._settings, self._max_size = data, settings, self.size_limit(settings)
-        self.objective = settings.objective
         method, functions = settings.method, get_primitives(settings.method.functions)
         # Weights need + and *.
         self._allowed = list(dict.fromkeys([ADD, MUL, *functions, *settings.starting_functions]))
-        constraints = (
-            MaxSize(self._max_size, in_sympy_too=not (settings.max_size or method.max_size)),
-            OnlyFunctions(set(self._allowed)),
-            Bounded(with_margin=True, penalty=tuning.POLE_BESIDE_PENALTY),
-            Bounded(penalty=tuning.POLE_BETWEEN_PENALTY),
-        )
-        self._selection = ModelSelection(data, settings, functions, constraints)
-        self._archive = Archive(self._selection, method.rounding)
-        self._additive = AdditiveSearch(self._selection, settings, self._max_size)
+        constraints = self._constraints()
+        selections = [
+            ModelSelection(data, replace(settings, objective=each), functions, constraints)
+            for each in settings.objective.alternatives(data)
+        ]
+        self._archives = [Archive(each, method.rounding) for each in selections]
         self._ended: list[Search] = []
-        self._recovery = Recovery(self._selection, settings, self._ended)
-        self._bagging = Bagging(self._additive, settings, self._ended)
+        self._recovery = Recovery(selections[0], settings, self._ended)
+        self._enumeration = Enumeration(self._archives, settings)
         self.steps = self._attempts = 0
-        self._polished_loss = math.inf
         self._effort = np.zeros(2, np.int64)  # nodes and sums evaluated by searches that have ended
         self.history: dict[str, list[float]] = {}
+        self._lead_with(0, None)
         for start in settings.starting_formulas:
             self._archive.add(start)
             self._archive.polish(self._selection.simplify(expand(start)), whatever_it_costs=True)
+
+    def _constraints(self) -> list[Constraint]:
+        data, settings = self._data, self._settings
+        sample = data.sample(tuning.SEARCH_ROWS, settings.seed)
+        is_default = not (settings.max_size or settings.method.max_size)
+        beside = tuning.POLE_BESIDE_PENALTY + tuning.POLE_BESIDE_NATS / data.rows
+        between = tuning.POLE_BETWEEN_PENALTY + tuning.POLE_BETWEEN_NATS / data.rows
+        return [
+            MaxSize(self._max_size, in_sympy_too=is_default),
+            OnlyFunctions(set(self._allowed)),
+            SinesHaveCycles(sample),
+            FiniteParts(sample),
+            Bounded(True, beside, yields_to_exact_fit=True),
+            Bounded(False, between, yields_to_exact_fit=True),
+        ]
+
+    def _lead_with(self, leader: int, pilot: Expression | None) -> None:
+        """From now on, search under that noise model."""
+        self._leader, self._archive = leader, self._archives[leader]
+        self._selection, self.objective = self._archive.selection, self._archive.selection.objective
+        settings = self._settings
+        self._additive = AdditiveSearch(self._selection, settings, self._max_size, pilot)
+        self._distillation = Distillation(self._additive, settings.seed, self._ended)
+        self._polished_loss = math.inf
+
+    def _review_noise(self, clock: Clock) -> None:
+        def beats_reference(formula: Expression) -> bool:
+            is_measurable = self._leader == 0 and self._is_limited_by_noise()
+            return not is_measurable or self._distillation.share(formula) == 0
+
+        if len(self._archives) == 1 or self.has_ended:
+            return
+        earlier = self._additive.search
+        share_formulas(self._archives, self._additive.front(earlier))
+        leader = leading_place(self._archives, beats_reference)
+        if leader != self._leader:
+            self._ended.append(earlier)
+            self._lead_with(leader, self._archives[leader].best.expression)
+            self._additive.search.plant(earlier.programs())
+            self._additive.search.step(clock)
 
     @property
     def has_ended(self) -> bool:
@@ -75,25 +118,40 @@ class AutoSearch:
     def step(self, clock: Clock) -> None:
         attempts, generations = self._plan_round()
         self._recover(attempts, clock)
-        if self._is_limited_by_noise():
-            self._bagging.step(clock)
-            generations = tuning.GENERATIONS_BESIDE_BAGGING * self.objective.has_free_scale
+        is_due = self.steps >= tuning.FIRST_DISTILLING_ROUND and not clock.expired
+        if is_due and self._is_limited_by_noise():
+            rival = self._best_so_far()
+            if self._distillation.needs_search(rival):
+                self._distillation.step(rival, tuning.DISTILLING_GENERATIONS, self.steps, clock)
+            if self._distillation.share(rival) == 1:
+                generations = min(generations, tuning.GENERATIONS_BESIDE_DISTILLING)
         self._evolve_sums(generations, clock)
         if self._attempts == 0:  # a wide table had to wait for the sums to name its columns
             self._recover(attempts, clock)
+        if self._enumeration.is_on and not self.has_ended and not clock.expired:
+            self._enumeration.step(self._leader)
         self.steps += 1
+        if self.steps.bit_count() == 1 or self._enumeration.is_on:
+            self._review_noise(clock)
+        for archive in self._archives:
+            archive.thin()
+        self._record_round()
+
+    def _record_round(self) -> None:
         self._effort += sum(map(_effort_of, self._ended))
         self._ended.clear()
         nodes, sums = (self._effort + _effort_of(self._additive.search)).tolist()
-        unexplained = min(self._archive.unexplained, self._unexplained_by_sums())
+        unexplained = min(self._archive.unexplained, self._additive.unexplained)
         row = {"generation": self.steps, "unexplained": unexplained}
         add_row(self.history, row | {"nodes_evaluated": nodes, "evaluations": sums})
 
     def _plan_round(self) -> tuning.Round:
         """Exact recovery gets most of a round if its best fits well, and rivals the sums."""
-        law, sums = self._archive.unexplained, self._unexplained_by_sums()
+        law, sums = self._archive.unexplained, self._additive.unexplained
         if self.steps == 0:
             return tuning.FIRST_ROUND
+        if self._enumeration.is_on and self._data.rows <= tuning.LAB_ROWS:
+            return tuning.TINY_ROUND
         if not self._recovery.attempts:
             return tuning.ADDITIVE_ROUND
         if (
@@ -106,24 +164,18 @@ class AutoSearch:
         is_due = self.steps % tuning.RETRY_RECOVERY_EVERY == 0
         return tuning.ADDITIVE_ROUND._replace(attempts=int(is_due))
 
-    def _unexplained_by_sums(self) -> float:
-        members, quick = self._additive.search.population, self._selection.quick
-        error = members.objectives[: members.count, 0].min(initial=math.inf)
-        return quick.unexplained(float(error) * quick.data.rows)
-
     def _is_limited_by_noise(self) -> bool:
         """Whether more rows would help more than more nodes or a longer search."""
-        objective, is_sampled = self.objective, self._data.rows > tuning.SEARCH_ROWS
-        if (
-            not self._settings.method.bagging
-            or self.steps < tuning.FIRST_BAGGED_ROUND
-            or is_sampled
-        ):
-            return False
-        if self._bagging.bags or not objective.has_free_scale:
-            return True
-        has_room = len(self._additive.search.best_program) < tuning.ROOM_LEFT * self._max_size
-        return objective.is_quadratic and has_room and self._unexplained_by_sums() > tuning.NOISY
+        unexplained = min(self._archive.unexplained, self._additive.unexplained)
+        is_wanted = self._settings.method.distillation and not self.has_ended
+        return is_wanted and self._distillation.suits(unexplained)
+
+    def _best_so_far(self) -> Expression:
+        best = [
+            self._archive.best.expression,
+            *islice(self._additive.front(self._additive.search), 1),
+        ]
+        return best_of(map(self._selection.assess, best)).expression
 
     def _recovery_columns(self) -> list[int]:
         """All the columns of a narrow table; of a wide one, those that the best sums use."""
@@ -140,8 +192,8 @@ class AutoSearch:
         for _ in range(attempts if self._recovery.attempts else 0):
             if self.has_ended or clock.expired or not (columns := self._recovery_columns()):
                 return
-            noise = self._additive.structure.unit * math.sqrt(self._archive.unexplained)
-            for rough in self._recovery.attempt(self._attempts, columns, noise, clock):
+            best = self._archive.best.expression
+            for rough in self._recovery.attempt(self._attempts, columns, best, clock):
                 if not self.has_ended:
                     self._archive.polish(rough)
             self._attempts += 1
@@ -152,79 +204,87 @@ class AutoSearch:
             return
         search.evolve(clock, search.generation + generations)
         may_be_a_law = (
-            self.objective.has_free_scale and self._unexplained_by_sums() < tuning.LAW_LIKE
+            self.objective.has_free_scale and self._additive.unexplained < tuning.LAW_LIKE
         )
         if may_be_a_law and search.best_loss < self._polished_loss and not clock.expired:
             self._polished_loss = tuning.POLISH_AGAIN * search.best_loss
             self._archive.polish(self._additive.formula(search.expression(search.best_program)))
 
     def formulas(self) -> list[Expression]:
-        searches = filter(None, (self._additive.search, self._bagging.distilled))
-        sums = (formula for each in searches for formula, _ in self._additive.front(each))
-        return [*self._archive.formulas, *sums]
+        search = self._additive.search
+        distilled = (
+            self._additive.formula(search.expression(each)) for each in self._distillation.programs
+        )
+        return [*self._archive.formulas, *self._additive.front(search), *distilled]
 
-    def candidates(self, clock: Clock) -> list[Scored]:
-        """The most promising are refitted first, so that a deadline costs only the least."""
-        selection, additive = self._selection, self._additive
-        if additive.search.generation < 0 and not self.has_ended:
-            additive.search.step(clock)
-
-        def assess(formula: Expression, place: int, was_sampled: bool) -> Scored:
-            scored = selection.assess(formula)
-            if not was_sampled or (place and clock.expired):
-                return scored
-            refitted = selection.final.refit(formula, tuning.FINAL_STEPS).expression
-            return min(scored, selection.assess(refitted), key=lambda each: each.cost)
-
-        was_sampled = selection.quick is not selection.final
-        laws = [assess(each, at, was_sampled) for at, each in enumerate(self._archive.formulas)]
+    def candidates(self, clock: Clock) -> tuple[list[Scored], Verdict]:
+        if self._additive.search.generation < 0 and not self.has_ended:
+            self._additive.search.step(clock)
+        selection, additive, distillation = self._selection, self._additive, self._distillation
+        laws = finalists(
+            selection, self._archive.formulas, selection.quick is not selection.final, clock
+        )
         laws += selection.assess_all([])
-        sums = [
-            assess(each, at, True)
-            if self._data.rows > tuning.SEARCH_ROWS
-            else selection.assess(each, left_out=left_out)
-            for at, (each, left_out) in enumerate(additive.front(additive.search))
-        ]
-        return laws + (self._distilled(min(laws + sums, key=lambda each: each.cost)) or sums)
-
-    def _distilled(self, rival: Scored) -> list[Scored]:
-        """The distilled front, if its best is clearly nearer to the bagged average than `rival`.
-
-        Where bagging has little to add, the truth is simple and the rival has it.
-        """
-        bagging = self._bagging
-        front = self._additive.front(bagging.distilled) if bagging.distilled else ()
-        scored = [self._selection.assess(formula) for formula, _ in front]
-        scored = [each for each in scored if each.cost < math.inf]
-        if not scored:
-            return []
-        gain = bagging.divergence(rival.expression) - bagging.divergence(scored[0].expression)
-        if not gain > tuning.CLEAR_GAIN:
-            return []
-        others = [each._replace(cost=max(each.cost, rival.cost)) for each in scored[1:]]
-        return [scored[0]._replace(cost=rival.cost - gain), *others]
+        is_rough = self._data.rows > tuning.SEARCH_ROWS or additive.objective is not self.objective
+        candidates = laws + finalists(selection, additive.front(additive.search), is_rough, clock)
+        rival, is_shrunk, optimism = best_of(candidates), False, None
+        if self._is_limited_by_noise() and rival.cost < math.inf:
+            optimism = (
+                additive.sample,
+                distillation.reference.optimism,
+                distillation.reference.freedom,
+            )
+            if distillation.share(rival.expression):
+                distilled, is_shrunk = distilled_finalists(selection, distillation, rival)
+                candidates = laws + distilled
+        others = under_other_noise(self._archives, self._archive, rival.cost)
+        verdict = verdict_on(
+            candidates + others, self.objective, self._data, len(self._archives) > 1
+        )
+        remarks = (*verdict.remarks, SHRUNK) if is_shrunk else verdict.remarks
+        return candidates, replace(verdict, remarks=remarks, optimism=optimism)
 
     def state(self) -> dict[str, Any]:
-        laws = [encode(each, self._data.features, self._allowed) for each in self._archive.formulas]
-        return {
-            **(state_of(self._additive.search) if self._additive.search.generation >= 0 else {}),
-            **self._bagging.state(),
-            **joined("law ", laws),
-            "progress": np.array([self.steps, self._attempts, self._polished_loss]),
+        def stored(prefix: str, formulas: list[Expression]) -> dict[str, np.ndarray]:
+            return joined(
+                prefix, [encode(each, self._data.features, self._allowed) for each in formulas]
+            )
+
+        additive = self._additive
+        state = {
+            **(state_of(additive.search) if additive.search.generation >= 0 else {}),
+            **joined("distilled ", self._distillation.programs),
+            **stored("pilot ", [additive.pilot] if additive.pilot else []),
+            "progress": np.array([self.steps, self._attempts, self._leader, self._polished_loss]),
+            "enumeration": self._enumeration.progress.copy(),
             "effort": self._effort.copy(),
             **{f"rounds {name}": np.array(values) for name, values in self.history.items()},
         }
+        for place, archive in enumerate(self._archives):
+            state |= stored(f"archive {place} ", archive.formulas)
+        return state
 
     def restore(self, state: dict[str, Any]) -> None:
+        def stored(prefix: str) -> list[Expression]:
+            return [
+                decode(each, self._data.features, self._allowed)
+                for each in programs_in(state, prefix)
+            ]
+
+        steps, attempts, leader, polished_loss = state["progress"].tolist()
+        for pilot in stored("pilot "):
+            self._lead_with(int(leader), pilot)
         if "nodes" in state:
             restore(self._additive.search, state)
-        self._bagging.restore(state)
-        self._ended.clear()
-        self._effort = state["effort"].copy()
-        for program in programs_in(state, "law "):
-            self._archive.add(decode(program, self._data.features, self._allowed))
-        steps, attempts, self._polished_loss = state["progress"].tolist()
-        self.steps, self._attempts = int(steps), int(attempts)
+        for place, archive in enumerate(self._archives):
+            for formula in stored(f"archive {place} "):
+                archive.add(formula)
+        self._distillation.programs = programs_in(state, "distilled ")
+        self._enumeration.progress, self._effort = (
+            state["enumeration"].copy(),
+            state["effort"].copy(),
+        )
+        self.steps, self._attempts, self._polished_loss = int(steps), int(attempts), polished_loss
         self.history = {k[7:]: v.tolist() for k, v in state.items() if k.startswith("rounds ")}
 
 

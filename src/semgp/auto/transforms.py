@@ -39,7 +39,8 @@ class Transformed(Structure):
     """The target under a transform and then, if `is_product`, under a logarithm.
 
     It keeps at most `rows` of the rows on which all is defined, and none if too few are. Errors
-    count as relative down to targets of the size `level`, and as absolute below it. With
+    count as relative down to targets of the size `level`, and as absolute below it; a row's
+    weight shrinks its absolute error. With
     `with_logs`, the logarithms of the columns are added as columns.
     """
 
@@ -60,7 +61,7 @@ class Transformed(Structure):
             transformed, slope = transform.apply(y), np.abs(transform.slope(y))
             target = np.log(np.abs(transformed)) if is_product else transformed
             slope = slope / np.abs(transformed) if is_product else slope
-            weights = data.unit_weights / (slope**2 * (y**2 + level**2))
+            weights = 1 / (slope**2 * (y**2 + level**2 / data.unit_weights))
             logs = np.log(np.abs(data.X, dtype=np.float64))
             logged = np.flatnonzero(np.isfinite(logs).mean(axis=0) > tuning.LEAST_LOGGABLE_SHARE)
             logged = logged if with_logs else logged[:0]

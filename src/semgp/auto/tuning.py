@@ -15,12 +15,32 @@ class Regime(NamedTuple):
     support: float  # on how many rows, in effect, a term must vary
 
 
+class Distilling(NamedTuple):
+    head_start: float  # nats that the reference model has over the best single formula
+    least_gain: float  # nats by which the reference model must beat a constant
+    node_penalty: float  # nats that a node of a distilled formula must earn
+
+
 # Where the size of the noise is estimated, as for a number, and where it is known, as for a class.
 # A wild log-odds on a stray row costs one mistake rather than the whole score, so needs no support.
 FREE_SCALE = Regime(
-    max_size=100, node_penalty=1.0, least_gain_per_node=0.0006, ridge=10.0, support=12.0
+    max_size=100,
+    node_penalty=1.0,
+    least_gain_per_node=0.0006,
+    ridge=10.0,
+    support=12.0,
 )
-KNOWN_SCALE = Regime(max_size=50, node_penalty=0.5, least_gain_per_node=0.0, ridge=2.0, support=0.0)
+KNOWN_SCALE = Regime(
+    max_size=100,
+    node_penalty=0.5,
+    least_gain_per_node=0.0,
+    ridge=2.0,
+    support=0.0,
+)
+# An experiment's table is likely to follow a law, which other tables of numbers seldom do.
+FOR_A_LAB = Distilling(head_start=-2.0, least_gain=1.5, node_penalty=0.3)
+FOR_A_NUMBER = Distilling(head_start=6.0, least_gain=0.5, node_penalty=0.05)
+FOR_A_CLASS = Distilling(head_start=3.0, least_gain=-0.5, node_penalty=0.02)
 
 # Breeding a sum
 DROP_CHANCE = 0.45  # that one more of the parent's terms is dropped first
@@ -46,6 +66,7 @@ SUPPORT_SHARE = 0.05  # of the rows, where that is fewer than the regime's suppo
 # Nats per row for a formula that may have a pole beside the rows, and more for one between them.
 # Interval arithmetic raises false alarms, so these only call for a much better fit.
 POLE_BESIDE_PENALTY, POLE_BETWEEN_PENALTY = 0.11, 0.69
+POLE_BESIDE_NATS, POLE_BETWEEN_NATS = 1.5, 15.0  # on top, however few the rows
 
 # The additive search
 SEARCH_ROWS = 4096
@@ -111,14 +132,44 @@ LAW_LEEWAY = 1.3  # times the sums' error, within which a law still leads
 USUAL_FRONT = 10  # formulas
 FINISHING_SECONDS, SAMPLED_FINISHING_SECONDS = 0.015, 0.035
 
-# Bagging and distillation
-NOISY = 0.1  # of the deviance unexplained
-FIRST_BAGGED_ROUND, GENERATIONS_BESIDE_BAGGING = 3, 3
-ROOM_LEFT = 0.8  # of max_size; a longer best sum is limited by its size rather than by noise
-BAG_POPULATION, BAG_GENERATIONS, BAGS_PER_ROUND, FEWEST_BAGS = 16, 8, 2, 6
-BAG_WEIGHT_SHAPE = 2  # of the gamma distribution that reweights the rows
-LAGGING = 1.05  # times the main search's error, from which it lends the bags its sums
-DISTILLING_GENERATIONS = 4
-DATA_SHARE = 0.35  # of the distilled formula's target; the rest is the bagged average
-DISTILLING_DISCOUNT = 0.2  # on the penalties, since that target has little noise to fit
-CLEAR_GAIN = 2.0  # nats
+# Small tables
+SMALL_TABLE = 300  # rows, up to which every finalist gets its maximum-likelihood constants
+SMALL_TABLE_STEPS = 100  # of Levenberg-Marquardt, for those
+LAB_ROWS, LAB_COLUMNS = 60, 3  # at most, in a table that is taken to come from an experiment
+TINY_ROUND = Round(0, 1)  # on so few rows, the exhaustive search gets nearly all the time
+
+# The exhaustive search
+ENUMERATED_COLUMNS, ENUMERATED_TABLE_ROWS = 4, 300  # at most, for it to run
+ENUMERATED_ROWS = 96  # of a longer table, a sample
+SHAPES_PER_ROUND, MOST_SHAPES = 400, 200_000
+STARTS_PER_CONSTANT, FREQUENCY_STARTS, MOST_STARTS = 4, 32, 96
+SHAPE_STEPS, SHAPE_TOLERANCE = 15, 1e-3
+POLISHED_SHAPES, POLISHING_MARGIN = 12, 6.0  # a round; within so many nats of the best so far
+GROWTH_COST = 10  # the longest description, in half nats, of a term that a shape may grow by
+LONGEST_SHAPE, LONGEST_TERM = 100, 30  # words
+
+# Noise models
+LIVE_NOISE_MARGIN = 8.0  # nats behind the leader within which a noise model is searched too
+OVERWHELMING_NOISE_LEAD = 0.6  # nats per row
+SHARED_FORMULAS = 3  # of each noise model, refitted under the others
+KEPT_FORMULAS = 20  # in each archive, besides the best of each size
+
+# The reference model
+REFERENCE_COLUMNS, BENT_COLUMNS = 150, 50  # at most; those that move most with the target
+KNOTS, MOST_BENDS, BUMPS = 6, 150, 80  # per column, in all, and for the interactions
+REFERENCE_STEPS = 8
+FIRST_VARIANCE, LEAST_VARIANCE, MOST_VARIANCE = 0.5, 0.01, 400.0  # of each kind of function
+VARIANCE_LIFT, LEAST_COUNTED = 1.0, 0.3  # constants left uncounted; the least share counted
+LINEAR_POOLING, POOLING = 10.0, 5.0  # constants' worth of belief that all columns matter alike
+CURVED_MARGIN = 2.0  # nats by which bends and interactions must beat a straight model
+AVERAGING_NATS = 2.0  # the lead that makes one of two averaged models e times as heavy
+LEAST_SHARE = 0.2  # a model with less weight than this is left out of the average
+
+# Distillation
+NOISY, NOISY_WHEN_SMALL, NOISY_IN_A_LAB = 0.1, 0.01, 0.05  # of the deviance unexplained
+FIRST_DISTILLING_ROUND, GENERATIONS_BESIDE_DISTILLING, DISTILLING_GENERATIONS = 2, 4, 4
+MADE_UP_PER_ROW, WIDENED_ROWS, NEIGHBOURS = 4, 768, 8
+SCATTER = 0.3  # of a made-up row, in each column's standard deviations
+PLANTED_LINES, DISTILLED_RIDGE = 16, 0.1
+DISTILLED_LEAST_GAIN = 0.5  # times the least gain per node that the score asks for
+SAME_FIT = 0.3  # nats within which maximum-likelihood constants replace distilled ones

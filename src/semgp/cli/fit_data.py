@@ -26,6 +26,8 @@ def prepare(
         raise SemgpError(f"the target {target!r} cannot be ignored")
     text = _listed(text, file)
     table, notes = _read(file, roles, text)
+    if target not in table:
+        raise SemgpError(f"the target {target!r} is taken for an index; name it in the header")
     test_table = _read_test(TableFile(test, file.layout), roles, text, table) if test else None
     plan = plan_fit(table, roles, wishes, test_table)
     plan = replace(plan, notes=[*notes, *plan.notes])

@@ -20,6 +20,7 @@ from semgp.estimators import SymbolicClassifier, SymbolicRegressor
 from semgp.estimators.base import SymbolicEstimator
 from semgp.export.spreadsheet_text import safe_formula, safe_label
 from semgp.files import replacing
+from semgp.fitting.checkpoints import UnusableCheckpoint
 from semgp.model.file import load_model, save_model
 from semgp.model.model import Model
 from semgp.model.scoring import Trial, scored_front

@@ -100,7 +100,7 @@ def _print_remarks(model: Model, frame: Frame) -> None:
         for remark in front.remarks:
             print(visible(label + remark))
         if front.rivals:
-            print(visible(f"{label}Close rivals, which the data cannot tell from it:"))
+            print(visible(f"{label}Close rivals:"))
         for rival in front.rivals:
             print(f"  {visible(_rounded(rival, frame))}")
 

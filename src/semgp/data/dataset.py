@@ -21,6 +21,11 @@ def spread_of(values: np.ndarray) -> np.ndarray:
     return (centred / np.where(size > 0, size, 1)).std(axis=0) * size
 
 
+def neutral_order(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A shuffled order of the rows that is the same whatever order they came in."""
+    return np.lexsort([y, *X.T])[np.random.RandomState(0).permutation(len(X))]
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Its arrays may be the user's own, so they are never written to."""
@@ -29,6 +34,8 @@ class Dataset:
     y: np.ndarray  # float64; for a class, 1 on its rows and 0 on the rest
     features: Sequence[Feature]
     weights: np.ndarray | None = None  # positive, of any overall scale
+    # What one row is worth as evidence: less than 1 where rows of a group resemble each other.
+    independence: float = 1.0
 
     @property
     def rows(self) -> int:
@@ -47,6 +54,16 @@ class Dataset:
         """Of the target."""
         return float(
             self.y.mean() if self.weights is None else self.unit_weights @ self.y / self.rows
+        )
+
+    @cached_property
+    def spread(self) -> float:
+        """The target's standard deviation, under the weights."""
+        size = float(np.abs(self.y - self.mean).max())
+        return (
+            size
+            and size
+            * float(self.unit_weights @ ((self.y - self.mean) / size) ** 2 / self.rows) ** 0.5
         )
 
     @cached_property
@@ -79,7 +96,7 @@ class Dataset:
 
     def take(self, rows: np.ndarray) -> Dataset:
         weights = None if self.weights is None else self.weights[rows]
-        return Dataset(self.X[rows], self.y[rows], self.features, weights)
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)
 
     def sample(
         self, rows: int, seed: int, strata: np.ndarray | None = None, reweigh: bool = True

@@ -90,6 +90,14 @@ class SymbolicEstimator(BaseEstimator):
         return pd.DataFrame(front_rows(self.model_))
 
     @property
+    def rivals_(self) -> Any:
+        """Formulas that the rows cannot tell from the chosen one; by label, as in `formula_`."""
+        rivals = [list(map(Formula, front.rivals)) for front in self.model_.fronts]
+        return (
+            rivals[0] if len(rivals) == 1 else dict(zip(self.model_.classes, rivals, strict=True))
+        )
+
+    @property
     def history_(self) -> pd.DataFrame:
         """One row per generation of the last fit; empty for a loaded model."""
         import pandas as pd
@@ -152,10 +160,7 @@ class SymbolicEstimator(BaseEstimator):
         for text in choice.warnings:
             warnings.warn(text, stacklevel=3)
         starts = self._starting_formulas(choice.features, frame, classes, list(targets))
-        X = frame.matrix(choice.features)
-        order = inputs.search_order(X, sample.y)
-        X, weights = X[order], None if sample.weights is None else sample.weights[order]
-        datasets = [Dataset(X, y[order], choice.features, weights) for y in targets.values()]
+        datasets = inputs.datasets_for(sample, choice.features, targets.values())
         settings = self._settings(objective, frame)
         own_settings = [replace(settings, starting_formulas=each) for each in starts]
         key = self._problem_key(datasets) if self.warm_start or self.checkpoint else ""
@@ -163,16 +168,17 @@ class SymbolicEstimator(BaseEstimator):
             list(zip(datasets, own_settings, strict=True)),
             self._budget(settings, datasets[0], perf_counter() - started, on_progress),
             vars(self).get("_states", {}).get(key, ()) if self.warm_start else (),
-            self._open_checkpoint(key, datasets, own_settings[0]),
+            self._open_checkpoint(key, own_settings[0], sample, choice.features, targets),
         )
         fronts = tuple(map(self._front, founds, datasets, targets))
         labels, levels = tuple(classes), choice.levels
         model = Model(self._TASK, sample.target, frame.columns, fronts, labels, frame.named, levels)
-        self._adopt(replace(model, ranges=column_ranges(X, choice.features)))
+        self._adopt(replace(model, ranges=column_ranges(datasets[0])))
         self._histories = [{k: np.asarray(v) for k, v in each.history.items()} for each in founds]
         if self.warm_start:
             self._states = {key: [with_new_budget(found.state()) for found in founds]}
-        self.notes_, self.interrupted_ = choice.notes, founds[-1].interrupted
+        self.notes_ = [*choice.notes, *(each for front in fronts for each in front.remarks)]
+        self.interrupted_ = founds[-1].interrupted
 
     def _front(self, found: Found, data: Dataset, positive: int) -> Front:
         raise NotImplementedError
@@ -231,13 +237,22 @@ class SymbolicEstimator(BaseEstimator):
         return fingerprint([first.features, *map(parameters.get, _PROBLEM_PARAMETERS)], arrays)
 
     def _open_checkpoint(
-        self, key: str, datasets: list[Dataset], settings: Settings
+        self,
+        key: str,
+        settings: Settings,
+        sample: inputs.Sample,
+        features: list[Feature],
+        targets: Mapping[int, np.ndarray],
     ) -> Checkpoint | None:
         if not self.checkpoint:
             return None
         seed, starts = settings.seed, settings.starting_formulas
         run = [self.generations, self.max_time, starts, self.random_state is not None and seed]
-        earlier = partial(first_keys, datasets, self.get_params(deep=False), starts, seed)
+
+        def earlier() -> list[str]:
+            table = Dataset(sample.frame.matrix(features), sample.y, features, sample.weights)
+            return first_keys(table, targets.values(), self.get_params(deep=False), starts, seed)
+
         return Checkpoint(Path(self.checkpoint), fingerprint(run, prefix=key), seed, earlier)
 
     def _warn_if_interrupted(self) -> Self:

@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin
 
 from semgp.constraints import Constraint
 from semgp.data.dataset import Dataset
+from semgp.data.rows import Rows
 from semgp.errors import SemgpError, unknown
 from semgp.estimators import inputs
 from semgp.estimators.base import SymbolicEstimator
@@ -102,12 +103,12 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         groups: Any = None,
         on_progress: Progress | None = None,
     ) -> Self:
-        """`on_progress` is called with the share of the budget used and a line of text."""
+        """The arguments are as in `SymbolicRegressor.fit`."""
         started = perf_counter()
         aim = Aim(self.sensitivity, self.specificity, self.costs)
         values, target = inputs.read_target(y)
         classes, indices = inputs.target_classes(values, target)
-        sample = inputs.read_sample(X, indices, target, sample_weight)
+        sample = inputs.read_sample(Rows(X, indices, sample_weight, groups=groups), target)
         totals = np.bincount(sample.y, sample.weights, len(classes))
         if not totals.all():  # every row of some class has zero weight
             sample = replace(sample, y=(np.cumsum(totals > 0) - 1)[sample.y])

@@ -9,12 +9,16 @@ from sklearn.utils.validation import column_or_1d
 
 from semgp.data import Frame, as_frame
 from semgp.data.cells import categorise, to_numbers
+from semgp.data.dataset import Dataset, neutral_order
+from semgp.data.independence import independence
+from semgp.data.repeats import repeat_labels
+from semgp.data.rows import Rows
 from semgp.errors import SemgpError, unknown
 from semgp.expressions.expression import Expression, Feature, substitute
 from semgp.formula import Formula
 
 MAX_CLASSES = 100
-_SMALL_TABLE = 200
+_SMALL_TABLE = 200  # rows; there each one sways the search, so their order must not
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Sample:
     frame: Frame
     y: np.ndarray  # numbers, or indices into the classes
     weights: np.ndarray | None
+    groups: np.ndarray | None  # a label per row from 0, shared by rows that are not independent
     target: str
 
 
@@ -80,44 +85,81 @@ def _refuse_gaps(gaps: np.ndarray, target: str) -> None:
         )
 
 
-def read_sample(X: Any, y: np.ndarray, target: str, sample_weight: Any) -> Sample:
-    frame = as_frame(X)
+def read_sample(given: Rows, target: str) -> Sample:
+    """`given.y` has been read already."""
+    frame, y = as_frame(given.X), given.y
     if not frame.columns:
         raise SemgpError(
             f"found 0 feature(s) (shape=({frame.rows}, 0)) while a minimum of 1 is required."
         )
     if len(y) != frame.rows:
         raise SemgpError(f"X has {frame.rows:,} rows, but y has {len(y):,}")
-    weights = None if sample_weight is None else _weights(sample_weight, frame.rows)
-    if weights is not None:
-        # On a small table, whole weights are exactly the same as repeating the rows.
-        repeat = weights.sum() <= _SMALL_TABLE and not (weights % 1).any()
-        if repeat or not weights.all():
-            rows = np.repeat(np.arange(len(y)), weights.astype(int) if repeat else weights > 0)
-            frame, y, weights = frame.take(rows), y[rows], None if repeat else weights[rows]
-    if weights is not None and weights.min() == weights.max():
-        weights = None
+    weights, groups = _weights(given, frame.rows), None
+    if given.groups is not None:
+        groups = categorise(_per_row(given.groups, "groups", frame.rows, None), "groups").codes
+        if (groups < 0).any():
+            raise SemgpError(
+                f"groups is empty in row {groups.argmin() + 1}; give every row a label"
+            )
+    if weights is not None and not weights.all():
+        rows = np.flatnonzero(weights)
+        frame, y, weights = frame.take(rows), y[rows], weights[rows]
+        groups = None if groups is None else groups[rows]
     if frame.rows < 2:
         raise SemgpError(f"the table has {frame.rows} sample(s); a fit needs at least 2 rows")
-    return Sample(frame, y, weights, target)
+    return Sample(frame, y, weights, groups, target)
 
 
-def _weights(sample_weight: Any, rows: int) -> np.ndarray:
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.shape not in ((), (rows,)):
-        raise SemgpError(f"sample_weight has shape {weights.shape}, but X has {rows:,} rows")
-    if not (np.isfinite(weights).all() and (weights >= 0).all()):
-        raise SemgpError("sample_weight must be finite and not negative")
-    if not weights.any():
-        raise SemgpError("every sample_weight is zero")
-    return np.array(np.broadcast_to(weights, rows))
+def _per_row(values: Any, name: str, rows: int, element: type | None = np.float64) -> np.ndarray:
+    try:
+        array = np.asarray(values, element)
+    except (TypeError, ValueError):
+        raise SemgpError(f"{name} must hold one number for each row") from None
+    if array.shape not in ((), (rows,)):
+        raise SemgpError(f"{name} has shape {array.shape}, but X has {rows:,} rows")
+    return np.array(np.broadcast_to(array, rows))
 
 
-def search_order(X: np.ndarray, y: np.ndarray) -> np.ndarray | slice:
-    """On a small table, where each row sways the search, an order that ignores the given one."""
-    if len(X) > _SMALL_TABLE:
-        return slice(None)
-    return np.lexsort([y, *X.T])[np.random.RandomState(0).permutation(len(X))]
+def _weights(given: Rows, rows: int) -> np.ndarray | None:
+    if given.sample_weight is not None:
+        weights = _per_row(given.sample_weight, "sample_weight", rows)
+        if not (np.isfinite(weights).all() and (weights >= 0).all()):
+            raise SemgpError("sample_weight must be finite and not negative")
+        if not weights.any():
+            raise SemgpError("every sample_weight is zero")
+        given = given._replace(sample_weight=weights)
+    if given.sigma is not None:
+        sigma = _per_row(given.sigma, "sigma", rows)
+        if not (np.isfinite(sigma).all() and (sigma > 0).all()):
+            raise SemgpError("sigma must be finite and above 0 on every row")
+        given = given._replace(sigma=sigma)
+    return given.weights
+
+
+def datasets_for(
+    sample: Sample, features: list[Feature], targets: Iterable[np.ndarray]
+) -> list[Dataset]:
+    """One for each target. Copies of a row are no more evidence, so they become its weight."""
+    X, weights, groups = sample.frame.matrix(features), sample.weights, sample.groups
+    rows: np.ndarray | slice = slice(None)
+    if (copies := repeat_labels(X, sample.y)) is not None:
+        rows, weights = np.unique(copies, return_index=True)[1], np.bincount(copies, weights) * 1.0
+    if len(sample.y[rows]) <= _SMALL_TABLE:
+        order = neutral_order(X[rows], sample.y[rows])
+        rows, weights = np.arange(len(X))[rows][order], None if weights is None else weights[order]
+    if weights is not None and weights.min() == weights.max():
+        weights = None
+    X = X[rows]
+    return [
+        Dataset(
+            X,
+            y[rows],
+            features,
+            weights,
+            1.0 if groups is None else independence(y[rows], groups[rows]),
+        )
+        for y in targets
+    ]
 
 
 def read_starting_formulas(formulas: Any) -> list[Expression]:

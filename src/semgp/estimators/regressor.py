@@ -10,8 +10,8 @@ from sklearn.base import RegressorMixin
 
 from semgp.constraints import Constraint
 from semgp.data.dataset import Dataset
-from semgp.errors import SemgpError
 from semgp.data.rows import Rows
+from semgp.errors import SemgpError
 from semgp.estimators import inputs
 from semgp.estimators.base import SymbolicEstimator
 from semgp.expressions.primitives import Primitive
@@ -20,7 +20,8 @@ from semgp.formula import Formula
 from semgp.jit.threads import thread_count
 from semgp.model.building import regression_front
 from semgp.model.model import Front
-from semgp.objectives.likelihoods import Objective, get_objective
+from semgp.objectives.catalogue import get_objective
+from semgp.objectives.likelihoods import Objective
 from semgp.structures.base import Structure
 
 
@@ -35,7 +36,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     max_time : seconds for the fit, in place of the method's default budget.
     n_jobs : threads; -1 for every core.
     random_state : without `max_time`, a seed fixes the result on any number of threads.
-    loss : "squared", "absolute", "huber" or your own.
+    loss : "auto" finds out the kind of noise; or "squared", "relative", "absolute", "huber" or your own.
     starting_formulas : formulas, or their text, for the search to start from.
     units, target_unit : physical units to respect, as in `{"mass": "kg"}` and "m/s^2".
     constraints, structure : plug-ins that limit the formulas, or give their outer form.
@@ -46,8 +47,10 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     ----------
     formula_ : the chosen `Formula`, in your column names and units.
     front_ : a DataFrame of formulas that trade error against size; see `select`.
+    noise_ : the noise model that the formula was chosen under.
+    rivals_ : formulas that the rows cannot tell from the chosen one.
     history_ : a DataFrame with one row per generation.
-    notes_ : what was decided about the columns, such as which were left out.
+    notes_ : what was decided about the columns, and remarks on the chosen formula.
     interrupted_ : whether Ctrl-C cut the search short.
     """
 
@@ -64,7 +67,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         max_time: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
-        loss: Any = "squared",
+        loss: Any = "auto",
         starting_formulas: Sequence[str | Formula] | None = None,
         units: Mapping[str, str] | None = None,
         target_unit: str | None = None,
@@ -100,17 +103,25 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         groups: Any = None,
         on_progress: Progress | None = None,
     ) -> Self:
-        """`on_progress` is called with the share of the budget used and a line of text."""
+        """`sigma` holds the target's error bars, and `groups` a label shared by related rows.
+
+        `on_progress` is called with the share of the budget used and a line of text.
+        """
         started = perf_counter()
-        sample_weight = sample_weight if sigma is None else Rows(X, y, sample_weight, sigma).weights
         values, target = inputs.read_target(y)
-        sample = inputs.read_sample(X, inputs.target_numbers(values, target), target, sample_weight)
+        rows = Rows(X, inputs.target_numbers(values, target), sample_weight, sigma, groups)
+        sample = inputs.read_sample(rows, target)
         self._fit(sample, get_objective(self.loss), started, on_progress, {0: sample.y})
         return self._warn_if_interrupted()
 
     def predict(self, X: Any) -> np.ndarray:
         """In float64. A row on which the formula is undefined gets NaN, with a warning."""
         return self._outputs(X)[0]
+
+    @property
+    def noise_(self) -> str:
+        """One of "constant", "relative" and "heavy-tailed", or the name of the loss."""
+        return self.model_.fronts[0].noise
 
     def _front(self, found: Found, data: Dataset, positive: int) -> Front:
         return regression_front(found, data, thread_count(self.n_jobs))

@@ -35,6 +35,17 @@ def fold(expression: Expression, leaf: Callable[[float | Feature], T], call: Cal
     return stack[0]
 
 
+def subtrees(expression: Expression) -> list[list[int]]:
+    """For each node: where its subtree starts, then the roots of its arguments."""
+    found: list[list[int]] = []
+    roots: list[int] = []
+    for place, node in enumerate(expression):
+        arguments = roots[len(roots) - getattr(node, "arity", 0) :]
+        roots[len(roots) - len(arguments) :] = [place]
+        found.append([found[arguments[0]][0] if arguments else place, *arguments])
+    return found
+
+
 def features_of(expression: Expression) -> list[Feature]:
     return list(dict.fromkeys(node for node in expression if isinstance(node, Feature)))
 

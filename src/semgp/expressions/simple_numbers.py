@@ -4,6 +4,8 @@ import math
 from bisect import bisect_left
 from typing import NamedTuple
 
+SURPRISE_OF_ONE = 1.5
+
 
 class Simple(NamedTuple):
     value: float
@@ -19,7 +21,8 @@ def _table() -> list[Simple]:
         for top in range(1, 101 if power == 0 else 33):
             for bottom in range(1, 33):
                 if math.gcd(top, bottom) == 1 and top * bottom <= (160 if power == 0 else 32):
-                    surprise = 1.5 + 1.7 * math.log(top * bottom) + (2 + abs(power)) * (power != 0)
+                    surprise = SURPRISE_OF_ONE + 1.7 * math.log(top * bottom)
+                    surprise += (2 + abs(power)) * (power != 0)
                     found.append(
                         Simple(top * math.pi**power / bottom, top, bottom, power, surprise)
                     )

@@ -56,7 +56,19 @@ class _Writer:
     def sum(self, total: Sum) -> Expression:
         if not total.terms:
             return (0.0,)
-        terms = list(total.terms)
+        terms, size = list(total.terms), abs(total.terms[0][1])
+        if (
+            len(terms) > 1
+            and not as_simple(size)
+            and all(abs(abs(c) - size) <= 1e-14 * size for _, c in terms)
+        ):
+            # One fitted constant stays one, as in a * (1 - exp(-t)).
+            sign = -1.0 if all(c < 0 for _, c in terms) else 1.0
+            return (
+                sign * size,
+                *self.sum(Sum(tuple((p, sign * math.copysign(1, c)) for p, c in terms))),
+                MUL,
+            )
         first = terms.pop(next((at for at, term in enumerate(terms) if term[1] > 0), 0))
         nodes = self._term(*first)
         for product, coefficient in terms:

@@ -24,6 +24,7 @@ from semgp.fitting.first_checkpoints import migrate
 from semgp.methods.tree_search import TreeSearch
 from semgp.objectives.likelihoods import Objective
 from semgp.selection.choosing import ModelSelection, Scored, choose
+from semgp.selection.verdict import Verdict, describe_outliers
 from semgp.settings import Settings
 from semgp.structures.base import Structure
 
@@ -47,7 +48,7 @@ class TableSearch(Protocol):
     def finishing_seconds(self, seconds_per_formula: float) -> float: ...
     def step(self, clock: Clock) -> None: ...
     def formulas(self) -> list[Expression]: ...
-    def candidates(self, clock: Clock) -> list[Scored]: ...
+    def candidates(self, clock: Clock) -> tuple[list[Scored], Verdict]: ...
     def state(self) -> State: ...
     def restore(self, state: State) -> None: ...
 
@@ -77,6 +78,7 @@ class Found:
     interrupted: bool = False
     state: Callable[[], State] = dict
     history: dict[str, list[float]] = field(default_factory=dict)  # one value per step
+    verdict: Verdict = Verdict()
 
 
 def fit_each(
@@ -140,16 +142,26 @@ def fit(
         else:
             search, state = _begin(kind, inner, inner_settings, state)
             built = _advance(search, budget, clock, state.get("begun"), on_step)
-            candidates = search.candidates(clock)
+            candidates, verdict = search.candidates(clock)
             found = Found(
-                [], 0, search.objective.trade_off, clock.interrupted, built, search.history
+                [], 0, search.objective.trade_off, clock.interrupted, built, search.history, verdict
             )
         if structure:
             candidates = _completed(candidates, structure, data, settings)
         if not any(each.cost < np.inf for each in candidates):
             raise SemgpError("no formula was found that meets max_size and the constraints")
         front, chosen = choose(candidates)
-    return replace(found, front=front, chosen=chosen)
+    verdict = found.verdict
+    if structure:
+        verdict = replace(
+            verdict,
+            rivals=tuple(_whole(each, structure, data, settings) for each in verdict.rivals),
+            optimism=verdict.optimism if inner.features == data.features else None,
+        )
+    if verdict.outliers and inner.rows == data.rows:
+        remark = describe_outliers(verdict.outliers, data, front[chosen])
+        verdict = replace(verdict, remarks=(*verdict.remarks, remark))
+    return replace(found, front=front, chosen=chosen, verdict=verdict)
 
 
 def _check_starting_formulas(data: Dataset, settings: Settings, limit: int | None) -> None:
@@ -237,15 +249,22 @@ def _inside(structure: Structure, data: Dataset, settings: Settings) -> Settings
     )
 
 
+def _whole(
+    inner: Expression, structure: Structure, data: Dataset, settings: Settings
+) -> Expression:
+    given = settings.method.functions
+    functions = None if given is None else get_primitives(given)
+    return simplify(
+        structure.outer(inner), data.positive_features, data.features, functions, thorough=True
+    )
+
+
 def _completed(
     candidates: list[Scored], structure: Structure, data: Dataset, settings: Settings
 ) -> list[Scored]:
     """With the structure's outer expression around each. Those past `max_size` are left out."""
-    given, completed = settings.method.functions, []
-    functions = None if given is None else get_primitives(given)
-    for each in candidates:
-        whole = structure.outer(each.expression)
-        whole = simplify(whole, data.positive_features, data.features, functions, thorough=True)
-        if len(whole) <= (settings.max_size or len(whole)):
-            completed.append(each._replace(expression=whole))
-    return completed
+    completed = [
+        each._replace(expression=_whole(each.expression, structure, data, settings))
+        for each in candidates
+    ]
+    return [each for each in completed if len(each.expression) <= (settings.max_size or np.inf)]

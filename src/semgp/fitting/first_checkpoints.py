@@ -3,12 +3,14 @@
 Their programs number their functions without naming them, so the numbering is rebuilt here.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from semgp.auto.method import Auto
-from semgp.data.dataset import Dataset
+from semgp.data.dataset import Dataset, neutral_order
 from semgp.engine.state import programs_in
 from semgp.expressions.expression import Expression
 from semgp.expressions.nodes import decode
@@ -23,28 +25,33 @@ _PROBLEM = "task method functions population_size max_size loss units target_uni
 _DEFAULT_FUNCTIONS = (
     "add sub mul div neg square sqrt pow exp log tanh sin cos asin acos abs min max"
 )
+_SMALL_TABLE = 200
 _NEVER_PROPOSED = "neg", "asin", "acos"
 
 
 def first_keys(
-    datasets: Sequence[Dataset],
+    table: Dataset,
+    targets: Iterable[np.ndarray],
     parameters: Mapping[str, Any],
     starts: Sequence[Expression],
     seed: int,
 ) -> list[str]:
     """The keys that such a file may hold for this fit, given the estimator's parameters."""
-    data, task = datasets[0], "regression" if "loss" in parameters else "classification"
-    arrays = [
-        data.X,
-        *([] if data.weights is None else [data.weights]),
-        *(each.y for each in datasets),
-    ]
+    rows, weights = np.arange(table.rows), table.weights
+    # That version repeated the rows of a small table by their whole weights, and reordered them.
+    if weights is not None and weights.sum() <= _SMALL_TABLE and not (weights % 1).any():
+        rows, weights = rows.repeat(weights.astype(int)), None
+    if len(rows) <= _SMALL_TABLE:
+        rows = rows[neutral_order(table.X[rows], table.y[rows])]
+    weighted = [] if weights is None or weights.min() == weights.max() else [weights[rows]]
+    arrays = [table.X[rows], *weighted, *(each[rows] for each in targets)]
+    task = "regression" if "loss" in parameters else "classification"
     seeds = [seed] * (parameters["random_state"] is not None)
     run = ["0.1.0", parameters["generations"], parameters["max_time"], list(starts), *seeds]
     keys = []
     for loss in {parameters.get("loss", "squared"), "squared"}:  # which was the default
         given = {**parameters, "task": task, "loss": loss}
-        problem = fingerprint(["0.1.0", data.features, *map(given.get, _PROBLEM)], arrays)
+        problem = fingerprint(["0.1.0", table.features, *map(given.get, _PROBLEM)], arrays)
         keys.append(fingerprint(run, prefix=problem))
     return keys
 

@@ -18,7 +18,7 @@ from semgp.fitting.driver import Budget, fit
 from semgp.formula import Formula
 from semgp.jit.threads import thread_count
 from semgp.methods.catalogue import get_method
-from semgp.objectives.likelihoods import objective_of
+from semgp.objectives.catalogue import objective_of
 from semgp.operators.survival import RankThenSpread
 from semgp.pareto.areas import holdout_area, paper_hypervolume
 from semgp.pareto.dominance import distinct_front

@@ -15,6 +15,7 @@ from semgp.expressions.primitives import Primitive, get_primitives
 from semgp.expressions.simplify import simplify
 from semgp.selection.choosing import ModelSelection, Scored
 from semgp.selection.rounding import round_constants
+from semgp.selection.verdict import Verdict, verdict_on
 from semgp.settings import Settings
 from semgp.structures.scaling import Scaled
 
@@ -108,7 +109,7 @@ class TreeSearch:
             found.append((search.best_program, search.best_scaling))
         return [self._formula(search.expression(*each)) for each in found]
 
-    def candidates(self, clock: Clock) -> list[Scored]:
+    def candidates(self, clock: Clock) -> tuple[list[Scored], Verdict]:
         if self.steps < 0:
             self.step(clock)
         selection = ModelSelection(self._data, self._settings, self._search.primitives)
@@ -127,7 +128,10 @@ class TreeSearch:
             ]
             shortest = sorted((each.expression for each in exact), key=len)[:1]
             polished += [round_constants(selection, each) for each in shortest]
-        return scored + selection.assess_all([each for each in polished if len(each) <= len(best)])
+        scored += selection.assess_all([each for each in polished if len(each) <= len(best)])
+        if self.objective.trade_off == "rates":  # its costs are not nats
+            return scored, Verdict()
+        return scored, verdict_on(scored, self.objective, self._data)
 
     def state(self) -> dict[str, Any]:
         return state_of(self._search)

@@ -15,6 +15,8 @@ from semgp.jit.threads import in_threads
 from semgp.model.calibrating import calibrate, output_at
 from semgp.model.metrics import Ranking, regression_scores
 from semgp.model.model import Candidate, Front
+from semgp.objectives.constants import free_places
+from semgp.selection.verdict import Verdict
 
 # Thresholds kept for the chosen formula and for the others; they are most of a model's file.
 _CHOSEN_POINTS, _OTHER_POINTS = 200, 20
@@ -32,15 +34,19 @@ def regression_front(found: Found, data: Dataset, threads: int) -> Front:
         output = data.evaluate([found.front[row]])[0]
         return Candidate(found.front[row], regression_scores(output, data.y, data.weights))
 
-    return Front(_scored(len(found.front), score, data, threads), found.chosen)
+    return _with_verdict(
+        Front(_scored(len(found.front), score, data, threads), found.chosen), found
+    )
 
 
 def class_front(found: Found, data: Dataset, threads: int, positive: int, vote: bool) -> Front:
     prevalence, by_size = data.mean, found.trade_off == "size"
 
     def candidate(data: Dataset, expression: Expression, points: int, has_scale: bool) -> Candidate:
+        is_log_odds = by_size and expression in found.front
         ranking = Ranking(data.evaluate([expression])[0], data.y == 1, data.weights)
-        calibration = calibrate(ranking, prevalence, bounded=not has_scale)
+        unseen = _left_out_ranking(expression, found.verdict) if is_log_odds else None
+        calibration = calibrate(unseen or ranking, prevalence, bounded=not has_scale)
         # Calling a row positive once it is likelier than the average row to be so gives the
         # best mean of sensitivity and specificity, however rare the class.
         threshold = output_at(calibration, prevalence) if has_scale else 0.0
@@ -56,7 +62,24 @@ def class_front(found: Found, data: Dataset, threads: int, positive: int, vote: 
     if vote:
         ballot = candidate(data, _vote(candidates, chosen), _CHOSEN_POINTS, has_scale=True)
         candidates, chosen = (*candidates, replace(ballot, is_vote=True)), len(candidates)
-    return Front(candidates, chosen, found.trade_off, positive, prevalence)
+    front = Front(candidates, found.chosen, found.trade_off, positive, prevalence)
+    return _with_verdict(front, found).choosing(chosen)
+
+
+def _with_verdict(front: Front, found: Found) -> Front:
+    verdict = found.verdict
+    return replace(front, noise=verdict.noise, rivals=verdict.rivals, remarks=verdict.remarks)
+
+
+def _left_out_ranking(expression: Expression, verdict: Verdict) -> Ranking | None:
+    """Each row's log-odds as they would have been had the fit not seen that row."""
+    if verdict.optimism is None:
+        return None
+    rows, optimism, freedom = verdict.optimism
+    share = min(1.0, (len(free_places(expression)) - 1) / max(freedom - 1, 1))
+    return Ranking(
+        rows.evaluate([expression])[0] - max(share, 0) * optimism, rows.y == 1, rows.weights
+    )
 
 
 def _scored(

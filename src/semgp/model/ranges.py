@@ -1,31 +1,26 @@
 """The ranges that a model's columns had in training, and finding rows outside them."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from semgp.data import Frame
+from semgp.data.dataset import Dataset
 from semgp.expressions.expression import Feature
 from semgp.jit.compile import kernel
 from semgp.model.model import Model
 
 _RANGED_KINDS = "number", "days"
 _DATE_DAYS = 3_650, 3_000_000  # from 1970: fewer may be a duration, and more are past the year 9999
-_ROWS_JOINED, _TILE_ROWS = 64, 256
+_TILE_ROWS = 256
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 _FIRST_COLUMN = np.zeros(1, int)
 
 
-def column_ranges(X: np.ndarray, features: Sequence[Feature]) -> dict[str, tuple[float, float]]:
-    """From a matrix whose columns are `features`. Its fills are medians, and so within range."""
-    whole = len(X) // _ROWS_JOINED * _ROWS_JOINED
-    if whole and X.flags.c_contiguous:  # NumPy reduces long rows far faster than short ones
-        joined = X[:whole].reshape(-1, _ROWS_JOINED * X.shape[1])
-        extremes = np.reshape([joined.min(axis=0), joined.max(axis=0)], (-1, X.shape[1]))
-        X = np.vstack([extremes, X[whole:]])
-    ends = zip(features, X.min(axis=0).tolist(), X.max(axis=0).tolist(), strict=True)
-    return {each.column: (low, high) for each, low, high in ends if each.kind in _RANGED_KINDS}
+def column_ranges(data: Dataset) -> dict[str, tuple[float, float]]:
+    """The values that fill gaps are medians, and so within range."""
+    ends = zip(data.features, data.ranges.tolist(), strict=True)
+    return {each.column: (low, high) for each, (low, high) in ends if each.kind in _RANGED_KINDS}
 
 
 class Outside(NamedTuple):

@@ -1,6 +1,6 @@
 """Fitting the constants of a finished expression, in float64."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from semgp.evaluation.machine import Machine, build_machine, execute, vector_len
 from semgp.evaluation.tiles import tile_table
 from semgp.expressions.expression import Expression
 from semgp.expressions.nodes import constant, encode, value_of
-from semgp.expressions.primitives import Primitive
+from semgp.expressions.primitives import ADD, DIV, MUL, NEG, SUB, Primitive
 from semgp.expressions.simple_numbers import as_simple
 from semgp.jit.compile import inner, kernel, noinline
 from semgp.jit.memory import aligned, copy_bytes, pointer, start_of
@@ -28,7 +28,8 @@ from semgp.jit.structs import DoubleRows, DoubleTiles, Ints, Struct
 from semgp.objectives.criteria import Criterion
 
 _TILE_ROWS = 256
-_TOLERANCE = 1e-6  # the relative change in deviance that ends a fit
+_TOLERANCE = 1e-7
+_RANK_GUARD = 1e-15  # damping that keeps two equal terms from making the equations singular
 _CURVATURE, _NEGATIVE_GRADIENT, _SPARE = range(3)
 
 
@@ -46,17 +47,39 @@ def free_places(expression: Expression) -> list[int]:
     ]
 
 
-class _Job(Struct):
+def linear_places(expression: Expression, free: Sequence[int]) -> list[int]:
+    """As many of the constants at `free` as can be found in which the output is jointly linear."""
+    stack: list[list[int]] = []
+    for place, node in enumerate(expression):
+        if not isinstance(node, Primitive):
+            stack.append([place] if isinstance(node, float) and place in free else [])
+            continue
+        parts, stack = stack[-node.arity :], stack[: -node.arity]
+        if node in (ADD, SUB):
+            stack.append(parts[0] + parts[1])
+        elif node is MUL:
+            stack.append(max(parts, key=len))
+        else:
+            stack.append(parts[0] if node in (DIV, NEG) else [])
+    return stack[0]
+
+
+class FitJob(Struct):
     machine: Machine
     tape: Tape
     criterion: Criterion
     tiles: DoubleTiles
     unit: float  # outputs are multiplied by this before the criterion sees them
+    tolerance: float  # the relative change in deviance that ends a fit
     vectors: DoubleRows
+    # Each of these three arrays is used up to its count.
     program: Ints
-    remembered: Ints  # the program before the step that is being tried
+    size: int
     free: Ints  # places of the constants that are fitted
+    free_count: int
     linear: Ints  # those among them that are solved exactly after each step
+    linear_count: int
+    remembered: Ints  # the program before the step that is being tried
     equations: NormalEquations
     linear_equations: NormalEquations
 
@@ -81,7 +104,9 @@ def _deviance(job: Any) -> float:
     deviance = 0.0
     for place in range(len(job.tiles)):
         job.machine.columns = start_of(job.tiles[place])
-        deviance += _apply_criterion(job, job.tiles[place], execute(job.machine, job.program))
+        deviance += _apply_criterion(
+            job, job.tiles[place], execute(job.machine, job.program[: job.size])
+        )
     return deviance if deviance < np.inf else np.inf
 
 
@@ -94,7 +119,7 @@ def _write_equations(job: Any, places: np.ndarray, equations: Any) -> None:
             matrix[a, b] = 0.0
     for place in range(len(job.tiles)):
         job.machine.columns = start_of(job.tiles[place])
-        outputs = differentiate(job.machine, job.tape, job.program, places, job.unit)
+        outputs = differentiate(job.machine, job.tape, job.program[: job.size], places, job.unit)
         _apply_criterion(job, job.tiles[place], outputs)
         for a in range(len(places)):
             slope = pointer(job.tape.gradients[places[a]], np.float64)
@@ -106,42 +131,43 @@ def _write_equations(job: Any, places: np.ndarray, equations: Any) -> None:
 
 
 @noinline
-def _solve_linear(job: Any) -> float:
+def solve_linear(job: Any) -> float:
     """Variable projection, and the deviance after it.
 
     A step in an exponent can move a factor by orders of magnitude, which no linear step follows.
     """
-    if len(job.linear):
-        for place in job.linear:
+    linear = job.linear[: job.linear_count]
+    if len(linear):
+        for place in linear:
             job.program[place] = 0
-        _write_equations(job, job.linear, job.linear_equations)
-        solve(job.linear_equations, len(job.linear), 0.0)
-        for at, place in enumerate(job.linear):
+        _write_equations(job, linear, job.linear_equations)
+        solve(job.linear_equations, len(linear), _RANK_GUARD)
+        for at, place in enumerate(linear):
             job.program[place] = constant(job.linear_equations.step[at])
     return _deviance(job)
 
 
 @inner
 def _linearise(job: Any) -> int:
-    copy_bytes(start_of(job.remembered), start_of(job.program), 8 * len(job.program))
-    _write_equations(job, job.free, job.equations)
-    return len(job.free)
+    copy_bytes(start_of(job.remembered), start_of(job.program), 8 * job.size)
+    _write_equations(job, job.free[: job.free_count], job.equations)
+    return job.free_count
 
 
 @inner
 def _move(job: Any, share: float, to_beat: float) -> float:
-    for at, place in enumerate(job.free):
+    for at, place in enumerate(job.free[: job.free_count]):
         change = share * job.equations.step[at] if share else 0.0
         job.program[place] = constant(value_of(job.remembered[place]) + change)
-    return _solve_linear(job) if share else to_beat
+    return solve_linear(job) if share else to_beat
 
 
 @inner
 def _is_settled(job: Any, before: float, after: float) -> bool:
-    return abs(before - after) <= _TOLERANCE * abs(before)
+    return abs(before - after) <= job.tolerance * abs(before)
 
 
-_minimise = levenberg_marquardt(
+minimise = levenberg_marquardt(
     _linearise, _move, _is_settled, first_damping=1e-9, least_damping=1e-14
 )
 
@@ -153,9 +179,9 @@ def _measure(job: Any) -> float:
 
 @kernel
 def _fit(job: Any, steps: int) -> float:
-    deviance = _minimise(job, job.equations, steps, _solve_linear(job))
-    _write_equations(job, job.free, job.equations)
-    solve(job.equations, len(job.free), 1e-13)
+    deviance = minimise(job, job.equations, steps, solve_linear(job))
+    _write_equations(job, job.free[: job.free_count], job.equations)
+    solve(job.equations, job.free_count, 1e-13)
     return deviance
 
 
@@ -163,36 +189,53 @@ class Fitter:
     """Fits expressions to one dataset. `criterion` sees outputs and targets divided by `unit`."""
 
     def __init__(self, data: Dataset, criterion: Operator, unit: float = 1.0) -> None:
-        self._features, rows = data.features, min(data.rows, _TILE_ROWS)
-        self._count = vector_length(rows, np.float64)
-        self._job = _Job(
+        self.data, self._tile_rows = data, min(data.rows, _TILE_ROWS)
+        self._count = vector_length(self._tile_rows, np.float64)
+        self.job = FitJob(
             criterion=Bound(criterion),
-            tiles=tile_table(data.X, data.y / unit, data.unit_weights, rows, np.float64),
+            tiles=tile_table(data.X, data.y / unit, data.unit_weights, self._tile_rows, np.float64),
             unit=1 / unit,
+            tolerance=_TOLERANCE,
             vectors=aligned((3, self._count), np.float64),
         )
         self._primitives: list[Primitive] = []
         self._longest, self._has_tape = 0, False
 
-    def _load(self, expression: Expression) -> None:
-        used = dict.fromkeys(node for node in expression if isinstance(node, Primitive))
-        new = [each for each in used if each not in self._primitives]
-        if new or len(expression) > self._longest:
-            self._primitives += new
-            self._longest, self._has_tape = max(self._longest, 2 * len(expression), 128), False
-            machine = build_machine(self._primitives, np.float64, self._count, self._longest)
-            self._job.machine = machine
-        self._job.program = encode(expression, self._features, self._primitives)
+    def set_weights(self, weights: np.ndarray) -> None:
+        rows, tiles = self._tile_rows, self.job.tiles
+        padded = np.zeros(len(tiles) * rows)
+        padded[: len(weights)] = weights
+        tiles[:, -1, :rows] = padded.reshape(-1, rows)
 
-    def _prepare_derivatives(self) -> None:
-        job, longest = self._job, self._longest
-        job.tape = build_tape(job.machine, self._primitives, np.float64, longest)
-        job.remembered, self._has_tape = np.empty(longest, np.int64), True
-        job.equations, job.linear_equations = (normal_equations(longest // 2 + 1) for _ in "ab")
+    def make_room(self, primitives: Iterable[Primitive], size: int, with_derivatives: bool) -> None:
+        """Ready `job` for programs of this size. Primitives are numbered as they first come."""
+        job, new = (
+            self.job,
+            [each for each in dict.fromkeys(primitives) if each not in self._primitives],
+        )
+        if new or size > self._longest:
+            self._primitives += new
+            self._longest, self._has_tape = max(self._longest, 2 * size, 128), False
+            job.machine = build_machine(self._primitives, np.float64, self._count, self._longest)
+            job.program, job.free, job.linear, job.remembered = np.empty(
+                (4, self._longest), np.int64
+            )
+        if with_derivatives and not self._has_tape:
+            job.tape = build_tape(job.machine, self._primitives, np.float64, self._longest)
+            most = self._longest // 2 + 1
+            job.equations, job.linear_equations = normal_equations(most), normal_equations(most)
+            self._has_tape = True
+
+    def _load(self, expression: Expression, with_derivatives: bool) -> None:
+        size = self.job.size = len(expression)
+        self.make_room(
+            (each for each in expression if isinstance(each, Primitive)), size, with_derivatives
+        )
+        self.job.program[:size] = encode(expression, self.data.features, self._primitives)
 
     def deviance(self, expression: Expression) -> float:
-        self._load(expression)
-        return float(_measure(self._job))
+        self._load(expression, with_derivatives=False)
+        return float(_measure(self.job))
 
     def fit(
         self,
@@ -205,12 +248,11 @@ class Fitter:
 
         Under a quadratic criterion, `linear` may name those in which the output is linear.
         """
-        self._load(expression)
-        if not self._has_tape:
-            self._prepare_derivatives()
-        job, nodes = self._job, list(expression)
-        job.free, job.linear = np.array(free, np.int64), np.array(linear, np.int64)
-        deviance = _fit(job, steps)
-        for place, value in zip(free, job.program.view(np.float64)[job.free].tolist(), strict=True):
-            nodes[place] = value
+        self._load(expression, with_derivatives=True)
+        job, nodes = self.job, list(expression)
+        job.free[: len(free)], job.free_count = free, len(free)
+        job.linear[: len(linear)], job.linear_count = linear, len(linear)
+        deviance, values = _fit(job, steps), job.program.view(np.float64)
+        for place in free:
+            nodes[place] = values.item(place)
         return Fit(tuple(nodes), deviance, job.equations.inverse.diagonal()[: len(free)].copy())

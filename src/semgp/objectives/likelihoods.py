@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from semgp.data.dataset import Dataset, spread_of
-from semgp.errors import unknown
 from semgp.evaluation import losses
 from semgp.expressions.expression import Expression
 from semgp.expressions.primitives import Primitive
@@ -47,10 +46,23 @@ class Objective:
     is_quadratic: ClassVar[bool] = False
     # Whether the best constant is the one that predicts the target's mean.
     fits_the_mean: ClassVar[bool] = False
+    # Whether some rows count for next to nothing, so that its weights depend on a good formula.
+    sets_rows_aside: ClassVar[bool] = False
+    # What to tell a user for whom this noise model was chosen among others.
+    finding: ClassVar[str] = ""
     # Scaling an output and its target by s scales the loss by s to this power.
     degree: ClassVar[float] = 0.0
     # What a front trades: error against "size", or the two "rates" of a classifier.
     trade_off: ClassVar[Literal["size", "rates"]] = "size"
+
+    @property
+    def name(self) -> str:
+        """What a model calls this noise."""
+        return self.loss.name
+
+    def alternatives(self, data: Dataset) -> list[Objective]:
+        """The noise models among which model selection chooses, each adapted to `data`."""
+        return [self]
 
     def adapted_to(self, data: Dataset) -> Self:
         """A copy with whatever depends on the table, such as a threshold, set from `data`."""
@@ -58,16 +70,24 @@ class Objective:
 
     def standard_scale(self, data: Dataset) -> tuple[float, float]:
         """The (centre, unit) in which outputs are of about size 1."""
-        return data.mean, float(spread_of(data.y)) or 1.0
+        return data.mean, data.spread or 1.0
 
     def criterion(self, element: type, centre: float, unit: float) -> Operator:
         """The compiled deviance, for outputs and targets given as (value - centre) / unit."""
         shift, stretch = (centre - self.centre) / self.unit, unit / self.unit
         return reweighted_criterion(self.loss, element, shift, stretch)
 
-    def likelihood_scale(self, rows: int) -> float:
+    def likelihood_scale(self, rows: float) -> float:
         """Nats per unit of log deviance: midway between normal and Laplace noise by default."""
         return 0.75 * rows if self.has_free_scale else 0.0
+
+    def offset(self, data: Dataset) -> float:
+        """Nats to add to a score, so that it can be set against the other alternatives'."""
+        return 0.0
+
+    def for_sums(self, data: Dataset, pilot: Expression | None) -> tuple[Objective, Dataset]:
+        """What the search for sums minimises in its place, near the formula `pilot`."""
+        return self, data
 
     def link(self, mean: Any) -> Any:
         """The output that predicts this mean of the target."""
@@ -77,15 +97,21 @@ class Objective:
         """The inverse of `link`."""
         return outputs
 
+    def outliers(self, formula: Expression, data: Dataset) -> Sequence[int]:
+        """The rows that had next to no say in the formula's fit, the furthest first."""
+        return ()
+
     def strata(self, y: np.ndarray) -> np.ndarray | None:
         """Classes of rows, numbered from 0, that must each be well represented in a sample."""
         return None
 
-    def divergence(self, outputs: np.ndarray, means: np.ndarray, data: Dataset) -> float:
-        """The nats that `outputs` would lose, up to a constant, if `means` were the truth."""
-        weights = data.unit_weights
-        noise = weights @ (data.y - means) ** 2 / data.rows
-        return float(weights @ (outputs - means) ** 2 / (2 * noise))
+    def divergences(self, outputs: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Per row: the deviance to expect if `means` were the truth, up to a constant."""
+        return (outputs - means) ** 2
+
+    def derivatives(self, outputs: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Minus half the slope of `divergences` in the outputs, and half its curvature."""
+        return means - outputs, np.ones(len(outputs))
 
     def fitter(self, data: Dataset) -> Fitter:
         unit = self.standard_scale(data)[1]
@@ -125,11 +151,18 @@ class Normal(_Standardised):
     loss: Primitive = losses.squared
     is_quadratic, fits_the_mean, degree = True, True, 2.0
 
+    @property
+    def name(self) -> str:
+        return "constant"
+
     def criterion(self, element: type, centre: float, unit: float) -> Operator:
         return squared_criterion(element)
 
-    def likelihood_scale(self, rows: int) -> float:
+    def likelihood_scale(self, rows: float) -> float:
         return rows / 2
+
+    def offset(self, data: Dataset) -> float:
+        return data.rows * math.log(self.standard_scale(data)[1])
 
 
 @dataclass(frozen=True)
@@ -176,7 +209,8 @@ class Bernoulli(Objective):
         return logistic_criterion(element)
 
     def link(self, mean: Any) -> Any:
-        return math.log(mean) - math.log1p(-mean)
+        inside = np.clip(mean, 1e-15, 1 - 1e-15)
+        return np.log(inside) - np.log1p(-inside)
 
     def mean(self, outputs: np.ndarray) -> np.ndarray:
         return (1 + np.tanh(outputs / 2)) / 2
@@ -184,8 +218,12 @@ class Bernoulli(Objective):
     def strata(self, y: np.ndarray) -> np.ndarray | None:
         return (y > 0.5).view(np.int8)
 
-    def divergence(self, outputs: np.ndarray, means: np.ndarray, data: Dataset) -> float:
-        return float(data.unit_weights @ (np.logaddexp(0, outputs) - means * outputs))
+    def divergences(self, outputs: np.ndarray, means: np.ndarray) -> np.ndarray:
+        return 2 * (np.logaddexp(0, outputs) - means * outputs)
+
+    def derivatives(self, outputs: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        probabilities = self.mean(outputs)
+        return means - probabilities, probabilities * (1 - probabilities) + 1e-9
 
     def for_trees(self) -> Objective:
         return Rates()
@@ -216,24 +254,3 @@ class Rates(Bernoulli):
             part[:, 1] = np.einsum("fr,r", outputs < 0, rare) / rare.sum()
             part[~np.isfinite(outputs).all(axis=1)] = np.inf
         return points
-
-
-OBJECTIVES: dict[str, Objective] = {"squared": Normal(), "absolute": Laplace(), "huber": Huber()}
-
-
-def get_objective(loss: Any) -> Objective:
-    """From what `loss=` takes: a name, a user's loss or an `Objective`."""
-    if isinstance(loss, Objective):
-        return loss
-    if isinstance(loss, Primitive) and loss.arity == 2:
-        return next((each for each in OBJECTIVES.values() if each.loss is loss), Objective(loss))
-    if not isinstance(loss, str) or loss not in OBJECTIVES:
-        raise unknown("loss", loss, OBJECTIVES)
-    return OBJECTIVES[loss]
-
-
-def objective_of(problem: RegressionProblem | ClassificationProblem) -> Objective:
-    if isinstance(problem, ClassificationProblem):
-        return Bernoulli()
-    # A problem's loss sees the target as it is, so there Huber's threshold is 1.
-    return Huber(threshold=1.0) if problem.loss is losses.huber else get_objective(problem.loss)

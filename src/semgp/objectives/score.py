@@ -1,4 +1,4 @@
-"""The score: a formula's negative log-likelihood plus a penalty for its complexity, in nats.
+"""The score: how unlikely a formula makes the rows, plus a penalty for its complexity, in nats.
 
 Kernels and Python share the one `Score` record, and the one function that reads it.
 """
@@ -6,16 +6,23 @@ Kernels and Python share the one `Score` record, and the one function that reads
 import math
 from typing import Any
 
-from semgp.expressions.expression import Expression
+import numpy as np
+
+from semgp.expressions.expression import Expression, Feature
 from semgp.expressions.primitives import Primitive
+from semgp.expressions.simple_numbers import SURPRISE_OF_ONE, as_simple
 from semgp.jit.compile import inner
 from semgp.jit.structs import Struct
 
 # However many rows there are, a node must cut the deviance by about this share to be worth reading.
 LEAST_GAIN_PER_NODE = 0.0006
-# Functions that are harder to read, or that can fit noise, count as more than one node.
-_OPERATOR_COSTS = dict.fromkeys(("exp", "log", "tanh", "pow", "abs", "min", "max"), 2.0)
-_OPERATOR_COSTS |= dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "atan"), 4.0)
+# Nats for a function that is rarer in laws, harder to read or better at fitting noise than + and *.
+_OPERATOR_COSTS = {"exp": 1.5, "square": 2.0, "sqrt": 2.0, "pow": 2.0, "log": 3.0, "tanh": 4.0}
+_OPERATOR_COSTS |= dict.fromkeys(("abs", "min", "max"), 3.0)
+_OPERATOR_COSTS |= dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "atan"), 5.0)
+# A law seldom reads a column twice. A long sum does so anyway, so only the first repeats count.
+_REPEAT_COST, _MOST_REPEATS = 2.0, 2
+_SIMPLE_NUMBER_SHARE = 0.5  # of how much more surprising a simple number is than 1
 
 
 def operator_cost(primitive: Primitive) -> float:
@@ -23,8 +30,34 @@ def operator_cost(primitive: Primitive) -> float:
 
 
 def complexity(expression: Expression) -> float:
-    """The number of nodes, with each function counted at its cost."""
-    return sum(operator_cost(node) if isinstance(node, Primitive) else 1.0 for node in expression)
+    """The length of a formula's description, in nats: about one for each node."""
+    columns = [node for node in expression if isinstance(node, Feature)]
+    total = len(columns) + _REPEAT_COST * min(len(columns) - len(set(columns)), _MOST_REPEATS)
+    for node in expression:
+        if isinstance(node, Primitive):
+            total += operator_cost(node)
+        elif isinstance(node, float):
+            simple = as_simple(node)
+            total += 1 + (
+                _SIMPLE_NUMBER_SHARE * max(0.0, simple.surprise - SURPRISE_OF_ONE) if simple else 0
+            )
+    return total
+
+
+def evidence(deviance: Any, null_deviance: float, rows: float, constants: Any, scale: float) -> Any:
+    """Minus the log of the marginal likelihood, up to a constant; `scale` is as in `Score`.
+
+    Each constant past the first has a normal prior, as wide as suits the share of the null
+    deviance that it explains on average. Rows that the constants use up are no evidence, so a
+    formula needs at least one row to spare. It works on numbers and on arrays.
+    """
+    extra, spare = np.maximum(constants - 1, 0), rows - np.maximum(constants, 1)
+    with np.errstate(all="ignore"):
+        noise = deviance / spare if scale else 1.0
+        signal = (null_deviance - deviance) / np.maximum(extra, 1)
+        occam = extra / 2 * np.log(np.fmax(signal / noise, 1))
+        misfit = scale * np.log(noise + 1e-300) if scale else (deviance + extra) / 2
+    return np.where(spare >= 1, misfit + occam, np.inf)
 
 
 class Score(Struct):

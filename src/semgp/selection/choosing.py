@@ -1,7 +1,7 @@
 """Scoring finished formulas in float64 and the user's units, and choosing among them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,10 +12,11 @@ from semgp.data.dataset import Dataset
 from semgp.expressions.expression import Expression
 from semgp.expressions.primitives import MUL, Primitive
 from semgp.expressions.simplify import simplify
-from semgp.objectives.constants import Fit, Fitter, free_places
+from semgp.objectives.constants import Fit, Fitter, free_places, linear_places
 from semgp.objectives.likelihoods import Objective
-from semgp.objectives.score import LEAST_GAIN_PER_NODE, Score, complexity
+from semgp.objectives.score import LEAST_GAIN_PER_NODE, Score, complexity, evidence
 from semgp.pareto.dominance import distinct_front
+from semgp.selection.support import without_idle_parts
 from semgp.settings import Settings
 
 # A long table is sampled: few rows serve while the search runs, and many for the final choice.
@@ -36,6 +37,10 @@ class Scored(NamedTuple):
     @property
     def point(self) -> tuple[float, float]:
         return self.errors or (len(self.expression), self.deviance)
+
+
+def best_of(candidates: Iterable[Scored]) -> Scored:
+    return min(candidates, key=lambda each: each.cost)
 
 
 class Scorer:
@@ -71,21 +76,38 @@ class Scorer:
             node_penalty=max(self._node_penalty, LEAST_GAIN_PER_NODE * at_stake / 2),
         )
 
+    @cached_property
+    def _offset(self) -> float:
+        return self.objective.offset(self.data)
+
+    def misfit(self, deviance: float, constants: int) -> float:
+        """In nats, with what the fitted constants could have explained by chance allowed for."""
+        data, score = self.data, self.score
+        share, rows = data.independence, data.independence * data.rows
+        deviances = share * (max(deviance, 0.0) + score.floor), share * self.null_deviance
+        return (
+            float(evidence(*deviances, rows, constants, share * score.likelihood_scale))
+            + share * self._offset
+        )
+
     def penalty(self, expression: Expression) -> float:
-        """A fitted constant counts as two nodes."""
-        return self.score.node_penalty * (complexity(expression) + len(free_places(expression)))
+        return self.score.node_penalty * complexity(expression)
 
     def unexplained(self, deviance: float) -> float:
         return deviance / (self.null_deviance + 1e-300)
 
     def refit(self, expression: Expression, steps: int) -> Fit:
-        return self.fitter.fit(expression, free_places(expression), steps)
+        free = free_places(expression)
+        return self.fitter.fit(expression, free, steps, self._linear(expression, free))
 
     def fit_with_factor(self, shape: Expression, steps: int, factor: float = 1.0) -> Fit:
         """Fit `factor * shape`: the factor, and the shape's own free constants."""
         expression = (factor, *shape, MUL)
         free = sorted({0, *free_places(expression)})
-        return self.fitter.fit(expression, free, steps, linear=[0] * self.objective.is_quadratic)
+        return self.fitter.fit(expression, free, steps, self._linear(expression, free))
+
+    def _linear(self, expression: Expression, free: list[int]) -> list[int]:
+        return linear_places(expression, free) if self.objective.is_quadratic else []
 
 
 class ModelSelection:
@@ -110,26 +132,34 @@ class ModelSelection:
         data = self.data
         return simplify(expression, data.positive_features, data.features, self.functions, thorough)
 
-    def _violation(self, expression: Expression) -> float:
+    def tidy(self, expression: Expression) -> Expression:
+        """Simplified, and without the parts that do nothing on the rows."""
+        expression = self.simplify(expression) if len(expression) > 1 else expression
+        pruned = without_idle_parts(expression, self.quick.data)
+        if pruned != expression and self.quick is not self.final:  # a part may act on other rows
+            pruned = without_idle_parts(expression, self.final.data)
+        return expression if pruned == expression else self.simplify(pruned)
+
+    def _violation(self, expression: Expression, is_exact: bool = False) -> float:
         """The penalties of the constraints that reject it, per row."""
         total = 0.0
         for each in self._constraints:
-            if total < math.inf and not each.accepts(expression, self.data):
+            is_waived = is_exact and each.yields_to_exact_fit
+            if total < math.inf and not is_waived and not each.accepts(expression, self.data):
                 total += each.penalty
         return total
 
-    def assess(
-        self, expression: Expression, scorer: Scorer | None = None, left_out: float | None = None
-    ) -> Scored:
-        """`left_out` is the formula's leave-one-out deviance per row, if the search knows it."""
+    def allows(self, expression: Expression) -> bool:
+        return self._violation(expression) < math.inf
+
+    def assess(self, expression: Expression, scorer: Scorer | None = None) -> Scored:
         scorer = scorer or self.final
-        deviance, rows = scorer.fitter.deviance(expression), scorer.data.rows
-        if left_out is None:  # each fitted constant flatters the fit by about one nat
-            misfit = scorer.score.nats(deviance) + len(free_places(expression))
-        else:
-            misfit = scorer.score.nats(max(left_out * rows, deviance))
-        cost = misfit + scorer.penalty(expression) + rows * self._violation(expression)
-        return Scored(cost, max(deviance, scorer.score.floor), expression)
+        deviance = max(scorer.fitter.deviance(expression), scorer.score.floor)
+        cost = scorer.misfit(deviance, len(free_places(expression))) + scorer.penalty(expression)
+        if cost < math.inf:
+            is_exact = self.objective.has_free_scale and scorer.unexplained(deviance) < NEARLY_EXACT
+            cost += scorer.data.rows * self._violation(expression, is_exact)
+        return Scored(cost if cost < math.inf else math.inf, deviance, expression)
 
     def assess_all(self, expressions: Sequence[Expression]) -> list[Scored]:
         """On the final rows, with the best constant added as the formula to beat."""
@@ -147,6 +177,12 @@ class ModelSelection:
             )
             for each, point in zip(expressions, points.tolist(), strict=True)
         ]
+
+
+def form_of(expression: Expression) -> Expression:
+    """The same for two formulas that differ only in the values of their fitted constants."""
+    free = set(free_places(expression))
+    return tuple(math.inf if place in free else node for place, node in enumerate(expression))
 
 
 def choose(candidates: Sequence[Scored]) -> tuple[list[Expression], int]:

@@ -6,8 +6,8 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from semgp.evaluation.batch import evaluate_columns
-from semgp.expressions.expression import Expression
-from semgp.expressions.primitives import DIV, MUL, POW
+from semgp.expressions.expression import Expression, subtrees
+from semgp.expressions.primitives import COS, DIV, MUL, POW, SIN
 from semgp.expressions.simple_numbers import between
 from semgp.expressions.simplify import split_terms
 from semgp.objectives.constants import Fit, free_places
@@ -17,6 +17,7 @@ from semgp.selection.choosing import NEARLY_EXACT, ModelSelection
 # exponent in absolute terms, and for any other as a multiple of its size.
 _EXPONENT_WIDTH, _RELATIVE_WIDTH = 3.0, 10.0
 _EXPONENT_BONUS, _ZERO_BONUS = 2.0, 5.0  # nats by which these are likelier to be simple
+_UNIT_DOUBT = 2.5
 _LARGEST_ROOT = 4  # the denominator of an exponent
 _REACH = 7  # standard errors within which simple numbers are considered
 _SURE = 3.0  # log odds from which several constants are rounded at once
@@ -31,7 +32,7 @@ class _Offer(NamedTuple):
     place: int
 
 
-def _best_offer(value: float, error: float, is_exponent: bool, place: int) -> _Offer:
+def _best_offer(value: float, error: float, is_exponent: bool, in_sine: bool, place: int) -> _Offer:
     size = abs(value)
     error = max(error, 1e-13 * size, 1e-300)
     width = _EXPONENT_WIDTH if is_exponent else _RELATIVE_WIDTH * max(size, error)
@@ -41,10 +42,22 @@ def _best_offer(value: float, error: float, is_exponent: bool, place: int) -> _O
         if is_exponent and (simple.pi_power or simple.denominator > _LARGEST_ROOT):
             continue
         bonus = _EXPONENT_BONUS * is_exponent + _ZERO_BONUS * (simple.value == 0)
-        worth = saved - simple.surprise + bonus
+        worth = (
+            saved
+            - simple.surprise
+            + bonus
+            - _UNIT_DOUBT * (not is_exponent and not in_sine and simple.value not in (0, 1))
+        )
         log_odds = worth - ((size - simple.value) / error) ** 2 / 2
         best = max(best, _Offer(log_odds, math.copysign(simple.value, value) + 0.0, worth, place))
     return best
+
+
+def _in_sine(expression: Expression, place: int) -> bool:
+    parts = subtrees(expression)
+    return any(
+        node in (SIN, COS) and parts[at][0] <= place < at for at, node in enumerate(expression)
+    )
 
 
 class _Rounding:
@@ -70,10 +83,16 @@ class _Rounding:
         factor = cast(float, expression[0]) * lead
         return self._scorer.fit_with_factor(self._simplify((*shape, lead, DIV)), _STEPS, factor)
 
+    def _likelihood_scale(self, fit: Fit) -> float:
+        """Of the rows that its constants leave over."""
+        data = self._scorer.data
+        spare = max(0.5, data.independence * data.rows - len(fit.variances))
+        return self._scorer.objective.likelihood_scale(spare)
+
     def _offers(self, fit: Fit, refused: list[float]) -> list[_Offer]:
         """Those that are more likely than not, the surest first."""
         score, nodes, offers = self._scorer.score, fit.expression, []
-        noise = (fit.deviance + score.floor) / (2 * score.likelihood_scale)
+        noise = (fit.deviance + score.floor) / (2 * self._likelihood_scale(fit))
         places = sorted({*free_places(nodes), *[0] * self._has_factor})
         for place, variance in list(zip(places, fit.variances.tolist(), strict=False))[
             self._has_factor :
@@ -83,7 +102,7 @@ class _Rounding:
                 is_known = math.isfinite(variance)
                 error = math.sqrt(abs(variance) * noise) if is_known else 1e3 * abs(value)
                 is_exponent = nodes[place + 1 : place + 2] == (POW,)
-                offers.append(_best_offer(value, error, is_exponent, place))
+                offers.append(_best_offer(value, error, is_exponent, _in_sine(nodes, place), place))
         return sorted((each for each in offers if each.log_odds > 0), reverse=True)
 
     def run(self, expression: Expression) -> Fit:
@@ -100,6 +119,7 @@ class _Rounding:
                 nodes[offer.place] = offer.value
             trial = self._refit(tuple(nodes))
             lost = score.nats(trial.deviance) - score.nats(fit.deviance)
+            lost *= self._likelihood_scale(fit) / score.likelihood_scale
             shorter = score.node_penalty * max(0, len(fit.expression) - len(trial.expression))
             allowed = sum(min(each.worth, _MOST_NATS) for each in taken) + shorter
             if len(trial.variances) < len(fit.variances) and lost < allowed:

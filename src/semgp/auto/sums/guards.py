@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from semgp.auto.sums.state import SPARE, row_of, standardise
-from semgp.auto.tuning import LARGEST_EXPONENT
+from semgp.auto.tuning import LARGEST_EXPONENT, LAW_LIKE
 from semgp.evaluation.intervals import range_of
-from semgp.expressions.nodes import is_constant, value_of
+from semgp.expressions.nodes import is_constant, subtree, value_of
 from semgp.jit.compile import noinline
+from semgp.jit.memory import pointer
 
 
 @noinline
@@ -22,16 +23,26 @@ def passes_guards(total: Any, program: np.ndarray) -> bool:
         if program[place] == guards.power and is_constant(program[place - 1]):
             if abs(value_of(program[place - 1])) > LARGEST_EXPONENT:
                 return False
+        # On measured data a sine without a cycle is only a bend, which other functions give.
+        if (
+            program[place] in (guards.sine, guards.cosine)
+            and total.deviance > LAW_LIKE * total.rows
+        ):
+            angle = subtree(program, place - 1)
+            low, high = range_of(guards.rules, angle, guards.box, total.intervals)
+            if high - low < 2 * np.pi:
+                return False
     low, high = range_of(guards.rules, program, guards.box, total.intervals)
     if low != low:
         return False
     centred = row_of(total.vectors, SPARE)
     spread = standardise(total, program, centred)[1]
+    weights = pointer(total.sample_weights, np.float32)
     least = most = fourth_powers = 0.0
     for i in range(total.rows):
         value = centred[i] / spread
         least, most = value if value < least else least, value if value > most else most
-        fourth_powers += value * value * value * value
+        fourth_powers += (weights[i] * value * value) ** 2
     # A term that varies on a handful of rows fits their noise, and is wild just beyond them.
     is_supported = len(program) == 1 or total.rows * total.rows >= guards.support * fourth_powers
     return is_supported and high - low <= guards.reach * spread * (most - least)

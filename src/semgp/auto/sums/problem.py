@@ -29,7 +29,7 @@ from semgp.evaluation.least_squares import normal_equations
 from semgp.evaluation.population import SCORE, Workspace, program_of, set_scores
 from semgp.expressions.expression import Expression
 from semgp.expressions.nodes import symbol
-from semgp.expressions.primitives import ADD, DIV, MUL, POW, Primitive
+from semgp.expressions.primitives import ADD, COS, DIV, MUL, POW, SIN, Primitive
 from semgp.jit.memory import address_of, aligned, to_bits
 from semgp.jit.plugins import Bound, Operator
 from semgp.objectives.score import Score, nats, operator_cost
@@ -106,6 +106,8 @@ class SumProblem(TableProblem):
                 reach=reach,
                 support=min(support, tuning.SUPPORT_SHARE * data.rows),
                 power=nodes.get(POW, -1),
+                sine=nodes.get(SIN, -1),
+                cosine=nodes.get(COS, -1),
                 box=box,
                 rules=interval_rules(tuple(self.functions)),
             )

@@ -34,7 +34,9 @@ class Guards(Struct):
 
     reach: float  # how many times its span on the rows a term may have on the box; 0 lifts all
     support: float  # on how many rows, in effect, a term must vary
-    power: int  # the node for `pow`, or -1
+    power: int  # the node for `pow`, or -1; likewise the next two
+    sine: int
+    cosine: int
     box: DoubleRows
     rules: IntervalRules
 

@@ -1,0 +1,1 @@
+"""The exhaustive search of short formulas, for tables of few rows and columns."""
