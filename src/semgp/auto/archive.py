@@ -9,6 +9,7 @@ from semgp.auto import tuning
 from semgp.expressions.expression import Expression
 from semgp.objectives.constants import free_places
 from semgp.selection.choosing import NEARLY_EXACT, ModelSelection, Scored, form_of
+from semgp.selection.pruning import pruned
 from semgp.selection.rounding import round_constants
 from semgp.selection.verdict import RIVAL_NATS
 
@@ -68,6 +69,15 @@ class Archive:
             if self._rounding and scorer.unexplained(fit.deviance) < tuning.ROUNDED_BELOW:
                 self.add(selection.tidy(round_constants(selection, formula)))
             self.add(formula)
+
+    def prune(self, formula: Expression, refits: int) -> None:
+        """Add the shorter formulas that are left as parts of this one are taken out."""
+        for each in pruned(self.selection, formula, refits):
+            if self._scorer.unexplained(self._scorer.fitter.deviance(each)) > tuning.LAW_LIKE:
+                return
+            if len(each) <= tuning.POLISHED_PRUNINGS:
+                self.polish(each)
+            self.add(each)
 
     def _best_is_exact(self) -> bool:
         """Whether it leaves only rounding error, with rows to spare, on the final rows too."""

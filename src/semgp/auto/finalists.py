@@ -3,12 +3,17 @@
 import math
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from semgp.auto import tuning
 from semgp.auto.archive import Archive
 from semgp.auto.distillation import Distillation
 from semgp.engine.budget import Clock
 from semgp.expressions.expression import Expression
-from semgp.selection.choosing import ModelSelection, Scored, best_of
+from semgp.objectives.score import complexity
+from semgp.selection.choosing import NEARLY_EXACT, ModelSelection, Scored, best_of
+from semgp.selection.pruning import without_weak_sines
+from semgp.selection.rounding import round_constants
 
 
 def finalists(
@@ -21,13 +26,43 @@ def finalists(
     """
     is_small, scored = selection.data.rows <= tuning.SMALL_TABLE, list[Scored]()
     for formula in formulas:
-        forms = [formula]
+        forms = [formula := without_weak_sines(selection, formula)]
         if is_small and not (scored and clock.expired):
             forms = [selection.final.refit(formula, tuning.SMALL_TABLE_STEPS).expression]
         elif is_rough and not (scored and clock.expired):
             forms.insert(0, selection.final.refit(formula, tuning.FINAL_STEPS).expression)
         scored.append(best_of(selection.assess(selection.tidy(each)) for each in forms))
     return scored
+
+
+def law_behind(candidates: Sequence[Scored], plain: ModelSelection) -> Expression | None:
+    """A far shorter formula than the best, if all that the rest adds is a small, smooth error.
+
+    Numerical derivatives and integrals have such errors. They are no noise, so every added term
+    is significant, and none is part of the law. `plain` selects by least squares.
+    """
+    best, data, scorer = best_of(candidates).expression, plain.data, plain.final
+
+    def unexplained(formula: Expression) -> float:
+        return scorer.unexplained(scorer.fitter.deviance(formula))
+
+    if (
+        data.rows <= tuning.SMALL_TABLE
+        or not NEARLY_EXACT < unexplained(best) < tuning.ALL_BUT_EXACT
+    ):
+        return None
+    signs = np.sign(data.evaluate([best])[0] - data.y)
+    if np.mean(signs[1:] == signs[:-1]) < tuning.SMOOTH_ERRORS:
+        return None
+    for formula in sorted((each.expression for each in candidates), key=complexity):
+        if (
+            complexity(formula) < tuning.FAR_SHORTER * complexity(best)
+            and unexplained(formula) < tuning.ALL_BUT_EXACT
+        ):
+            # Smooth errors make many rows worth no more than a few.
+            rounded = round_constants(plain.on_sample(tuning.SMOOTH_ERROR_ROWS), formula)
+            return plain.tidy(scorer.refit(rounded, tuning.FINAL_STEPS).expression)
+    return None
 
 
 def under_other_noise(archives: Sequence[Archive], leader: Archive, least: float) -> list[Scored]:

@@ -7,7 +7,7 @@ from semgp.expressions.primitives import Primitive
 
 FUNCTIONS = (
     *("add", "sub", "mul", "div", "neg", "square", "sqrt", "pow", "exp", "log", "tanh"),
-    *("sin", "cos", "asin", "acos", "abs", "min", "max"),
+    *("sin", "cos", "asin", "acos", "abs", "min", "max", "if_positive"),
 )
 
 # For measured data: every sum and every function's argument gets a constant suited to it.

@@ -9,7 +9,17 @@ import numpy as np
 from semgp.auto import tuning
 from semgp.auto.grammars import RECOVERY_GRAMMARS, with_functions
 from semgp.auto.sums.problem import SumProblem, sum_of, sums_method
-from semgp.auto.transforms import COSINE, IDENTITY, INVERSE, SINE, SQUARE, Transform, Transformed
+from semgp.auto.transforms import (
+    COSINE,
+    DECAY,
+    GROWTH,
+    IDENTITY,
+    INVERSE,
+    SINE,
+    SQUARE,
+    Transform,
+    Transformed,
+)
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
 from semgp.engine.search import Search
@@ -55,6 +65,8 @@ ATTEMPTS = (
     Attempt("factors", COSINE, 2),
     Attempt("free sums", SQUARE, 3),
     Attempt("sums", IDENTITY, 6),
+    Attempt("sums", GROWTH, 3),
+    Attempt("sums", DECAY, 3),
 )
 
 

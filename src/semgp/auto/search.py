@@ -12,10 +12,11 @@ from semgp.auto.additive import AdditiveSearch
 from semgp.auto.archive import Archive
 from semgp.auto.distillation import Distillation
 from semgp.auto.enumeration.search import Enumeration
-from semgp.auto.finalists import distilled_finalists, finalists, under_other_noise
+from semgp.auto.finalists import distilled_finalists, finalists, law_behind, under_other_noise
 from semgp.auto.method import LARGEST_SIZE
 from semgp.auto.noise_models import leading_place, share_formulas
 from semgp.auto.recovery import Recovery
+from semgp.auto.switches import best_switch
 from semgp.constraints import Bounded, Constraint, MaxSize, OnlyFunctions
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
@@ -24,10 +25,11 @@ from semgp.engine.search import Search, add_row
 from semgp.engine.state import joined, programs_in, restore, state_of
 from semgp.expressions.expression import Expression, expand, features_of
 from semgp.expressions.nodes import decode, encode
-from semgp.expressions.primitives import ADD, MUL, get_primitives
+from semgp.expressions.primitives import ADD, IF_POSITIVE, MUL, get_primitives
+from semgp.objectives.constants import free_places
 from semgp.selection.choosing import ModelSelection, Scored, best_of
-from semgp.selection.support import FiniteParts, SinesHaveCycles
-from semgp.selection.verdict import SHRUNK, Verdict, verdict_on
+from semgp.selection.support import ColumnsActOnSeveralRows, FiniteParts, SinesHaveCycles
+from semgp.selection.verdict import RIVAL_NATS, SHRUNK, SYSTEMATIC, Verdict, verdict_on
 from semgp.settings import Settings
 
 
@@ -66,6 +68,7 @@ class AutoSearch:
         data, settings = self._data, self._settings
         sample = data.sample(tuning.SEARCH_ROWS, settings.seed)
         is_default = not (settings.max_size or settings.method.max_size)
+        is_short = data.rows <= tuning.LAB_ROWS and len(data.features) <= tuning.ENUMERATED_COLUMNS
         beside = tuning.POLE_BESIDE_PENALTY + tuning.POLE_BESIDE_NATS / data.rows
         between = tuning.POLE_BETWEEN_PENALTY + tuning.POLE_BETWEEN_NATS / data.rows
         return [
@@ -73,6 +76,7 @@ class AutoSearch:
             OnlyFunctions(set(self._allowed)),
             SinesHaveCycles(sample),
             FiniteParts(sample),
+            *[ColumnsActOnSeveralRows()] * is_short,
             Bounded(True, beside, yields_to_exact_fit=True),
             Bounded(False, between, yields_to_exact_fit=True),
         ]
@@ -126,6 +130,8 @@ class AutoSearch:
             if self._distillation.share(rival) == 1:
                 generations = min(generations, tuning.GENERATIONS_BESIDE_DISTILLING)
         self._evolve_sums(generations, clock)
+        if self.steps == 0 and not self.has_ended and not clock.expired:
+            self._look_for_a_switch()
         if self._attempts == 0:  # a wide table had to wait for the sums to name its columns
             self._recover(attempts, clock)
         if self._enumeration.is_on and not self.has_ended and not clock.expired:
@@ -141,8 +147,7 @@ class AutoSearch:
         self._effort += sum(map(_effort_of, self._ended))
         self._ended.clear()
         nodes, sums = (self._effort + _effort_of(self._additive.search)).tolist()
-        unexplained = min(self._archive.unexplained, self._additive.unexplained)
-        row = {"generation": self.steps, "unexplained": unexplained}
+        row = {"generation": self.steps, "unexplained": self._unexplained}
         add_row(self.history, row | {"nodes_evaluated": nodes, "evaluations": sums})
 
     def _plan_round(self) -> tuning.Round:
@@ -151,7 +156,7 @@ class AutoSearch:
         if self.steps == 0:
             return tuning.FIRST_ROUND
         if self._enumeration.is_on and self._data.rows <= tuning.LAB_ROWS:
-            return tuning.TINY_ROUND
+            return tuning.LAB_ROUND if len(self._data.features) > 1 else tuning.CURVE_ROUND
         if not self._recovery.attempts:
             return tuning.ADDITIVE_ROUND
         if (
@@ -166,9 +171,8 @@ class AutoSearch:
 
     def _is_limited_by_noise(self) -> bool:
         """Whether more rows would help more than more nodes or a longer search."""
-        unexplained = min(self._archive.unexplained, self._additive.unexplained)
         is_wanted = self._settings.method.distillation and not self.has_ended
-        return is_wanted and self._distillation.suits(unexplained)
+        return is_wanted and self._distillation.suits(self._unexplained)
 
     def _best_so_far(self) -> Expression:
         best = [
@@ -210,6 +214,31 @@ class AutoSearch:
             self._polished_loss = tuning.POLISH_AGAIN * search.best_loss
             self._archive.polish(self._additive.formula(search.expression(search.best_program)))
 
+    def _look_for_a_switch(self) -> None:
+        selection = self._selection
+        is_narrow = len(self._data.features) <= tuning.RECOVERY_COLUMNS
+        if is_narrow and IF_POSITIVE in selection.functions and self.objective.has_free_scale:
+            if formula := best_switch(selection.final.data.sample(tuning.SEARCH_ROWS, 0)):
+                self._archive.add(selection.tidy(formula))
+                self._archive.polish(selection.tidy(formula))
+
+    def _prune_the_best(self, clock: Clock) -> None:
+        """A law may be hidden in a longer formula, behind terms that cancel or do next to nothing."""
+        archive = self._archive
+        if self.has_ended:
+            if len(free_places(archive.best.expression)) > tuning.TRUSTED_CONSTANTS:
+                archive.prune(archive.best.expression, tuning.EXACT_PRUNING_REFITS)
+        elif (
+            not clock.expired
+            and self.objective.has_free_scale
+            and self._unexplained < tuning.LAW_LIKE
+        ):
+            archive.prune(self._best_so_far(), tuning.PRUNING_REFITS)
+
+    @property
+    def _unexplained(self) -> float:
+        return min(self._archive.unexplained, self._additive.unexplained)
+
     def formulas(self) -> list[Expression]:
         search = self._additive.search
         distilled = (
@@ -220,6 +249,7 @@ class AutoSearch:
     def candidates(self, clock: Clock) -> tuple[list[Scored], Verdict]:
         if self._additive.search.generation < 0 and not self.has_ended:
             self._additive.search.step(clock)
+        self._prune_the_best(clock)
         selection, additive, distillation = self._selection, self._additive, self._distillation
         laws = finalists(
             selection, self._archive.formulas, selection.quick is not selection.final, clock
@@ -228,6 +258,11 @@ class AutoSearch:
         is_rough = self._data.rows > tuning.SEARCH_ROWS or additive.objective is not self.objective
         candidates = laws + finalists(selection, additive.front(additive.search), is_rough, clock)
         rival, is_shrunk, optimism = best_of(candidates), False, None
+        plain = self._archives[0].selection
+        if self.objective.has_free_scale and (law := law_behind(candidates, plain)):
+            if (scored := selection.assess(law)).cost < math.inf:
+                candidates.append(scored._replace(cost=rival.cost - RIVAL_NATS))
+                return candidates, Verdict(plain.objective.name, remarks=(SYSTEMATIC,))
         if self._is_limited_by_noise() and rival.cost < math.inf:
             optimism = (
                 additive.sample,

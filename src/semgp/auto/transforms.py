@@ -12,7 +12,7 @@ import numpy as np
 from semgp.auto import tuning
 from semgp.data.dataset import Dataset
 from semgp.expressions.expression import Expression, Feature, fold, substitute
-from semgp.expressions.primitives import ABS, ACOS, ADD, ASIN, DIV, EXP, LOG, MUL, PLOG, SQRT
+from semgp.expressions.primitives import ABS, ACOS, ADD, ASIN, DIV, EXP, LOG, MUL, NEG, PLOG, SQRT
 from semgp.structures.base import Structure
 
 
@@ -23,7 +23,7 @@ class Transform(NamedTuple):
     before: Expression = ()
     after: Expression = ()
     suits: Callable[[np.ndarray], Any] = lambda y: True  # given the target as it is
-    is_angle: bool = False
+    keeps_unit: bool = False  # whether the target may not be scaled first
 
 
 IDENTITY = Transform(lambda y: y, np.ones_like)
@@ -35,13 +35,24 @@ COSINE = Transform(
 )
 
 
+def _may_be_a_logarithm(y: np.ndarray) -> bool:
+    """Only on a small table: on a long one the grammars reach a logarithm by themselves."""
+    return bool(len(y) <= tuning.SMALL_TABLE and 0.5 < np.ptp(y) < 15 and np.abs(y).max() < 100)
+
+
+GROWTH = Transform(np.exp, np.exp, (), (LOG,), _may_be_a_logarithm, True)
+DECAY = Transform(
+    lambda y: np.exp(-y), lambda y: np.exp(-y), (), (LOG, NEG), _may_be_a_logarithm, True
+)
+
+
 class Transformed(Structure):
     """The target under a transform and then, if `is_product`, under a logarithm.
 
     It keeps at most `rows` of the rows on which all is defined, and none if too few are. Errors
     count as relative down to targets of the size `level`, and as absolute below it; a row's
-    weight shrinks its absolute error. With
-    `with_logs`, the logarithms of the columns are added as columns.
+    weight shrinks its absolute error. With `with_logs`, the logarithms of the columns are added
+    as columns.
     """
 
     def __init__(
@@ -56,7 +67,7 @@ class Transformed(Structure):
     ) -> None:
         self._transform, self._is_product = transform, is_product
         with np.errstate(all="ignore"):
-            self._unit = 1.0 if transform.is_angle else float(np.abs(data.y).max())
+            self._unit = 1.0 if transform.keeps_unit else float(np.abs(data.y).max())
             y, level = data.y / self._unit, np.divide(level, self._unit)
             transformed, slope = transform.apply(y), np.abs(transform.slope(y))
             target = np.log(np.abs(transformed)) if is_product else transformed

@@ -132,11 +132,26 @@ LAW_LEEWAY = 1.3  # times the sums' error, within which a law still leads
 USUAL_FRONT = 10  # formulas
 FINISHING_SECONDS, SAMPLED_FINISHING_SECONDS = 0.015, 0.035
 
+# Pruning a formula that fits like a law
+PRUNING_REFITS, EXACT_PRUNING_REFITS = 3, 24  # cuts that are refitted at each step
+POLISHED_PRUNINGS = 16  # nodes at most
+TRUSTED_CONSTANTS = 2  # an exact formula with no more fitted ones than this is not pruned
+
+# A short law whose errors are small and smooth
+ALL_BUT_EXACT = 1e-4  # of the variance unexplained
+SMOOTH_ERRORS = 0.8  # the share of rows whose error has the sign of the one before
+SMOOTH_ERROR_ROWS, FAR_SHORTER = 12, 0.4  # what such rows are worth; a share of the complexity
+
+# Switches
+SWITCH_ROWS_PER_CONSTANT, SWITCH_STANDARD_ERRORS = 3, 3.0
+SWITCH_GAIN = 0.3  # it must leave less than this share of a linear formula's squared error
+
 # Small tables
 SMALL_TABLE = 300  # rows, up to which every finalist gets its maximum-likelihood constants
 SMALL_TABLE_STEPS = 100  # of Levenberg-Marquardt, for those
 LAB_ROWS, LAB_COLUMNS = 60, 3  # at most, in a table that is taken to come from an experiment
-TINY_ROUND = Round(0, 1)  # on so few rows, the exhaustive search gets nearly all the time
+# There the exhaustive search gets most of the time, and with one column nearly all.
+LAB_ROUND, CURVE_ROUND = Round(2, 1), Round(0, 1)
 
 # The exhaustive search
 ENUMERATED_COLUMNS, ENUMERATED_TABLE_ROWS = 4, 300  # at most, for it to run

@@ -61,10 +61,10 @@ class Search:
         self.loss_to_beat, self.last_gain_at = np.inf, 0  # since the last restart
         self.plant([encode(each, problem.features, self.primitives) for each in starting_points])
 
-    def plant(self, programs: Sequence[np.ndarray], first: int = 0) -> None:
-        """Put programs in the slots from `first` on, where `initialise` keeps them; those that fit."""
+    def plant(self, programs: Sequence[np.ndarray]) -> None:
+        """Put those programs that fit in the first slots, where `initialise` keeps them."""
         fitting = [each for each in programs if len(each) <= self.population.nodes.shape[1]]
-        for slot, program in zip(range(first, self.method.population_size), fitting, strict=False):
+        for slot, program in zip(range(self.method.population_size), fitting, strict=False):
             self.population.nodes[slot, : len(program)] = program
             self.population.sizes[slot] = len(program)
 

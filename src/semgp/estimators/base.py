@@ -98,6 +98,12 @@ class SymbolicEstimator(BaseEstimator):
         )
 
     @property
+    def notes_(self) -> list[str]:
+        """What the fit decided about the columns, and remarks on the chosen formula."""
+        remarks = [each for front in self.model_.fronts for each in front.remarks]
+        return [*self._column_notes, *remarks]
+
+    @property
     def history_(self) -> pd.DataFrame:
         """One row per generation of the last fit; empty for a loaded model."""
         import pandas as pd
@@ -138,6 +144,7 @@ class SymbolicEstimator(BaseEstimator):
 
     def _adopt(self, model: Model) -> None:
         self._predictor = Predictor(model)
+        self._column_notes: list[str] = []
         self._histories: list[dict[str, np.ndarray]] = []
         self._states: dict[str, list[State]] = {}  # by the key of the problem they belong to
         self.n_features_in_ = len(model.columns)
@@ -177,7 +184,7 @@ class SymbolicEstimator(BaseEstimator):
         self._histories = [{k: np.asarray(v) for k, v in each.history.items()} for each in founds]
         if self.warm_start:
             self._states = {key: [with_new_budget(found.state()) for found in founds]}
-        self.notes_ = [*choice.notes, *(each for front in fronts for each in front.remarks)]
+        self._column_notes = list(choice.notes)
         self.interrupted_ = founds[-1].interrupted
 
     def _front(self, found: Found, data: Dataset, positive: int) -> Front:
@@ -189,8 +196,11 @@ class SymbolicEstimator(BaseEstimator):
     def _settings(self, objective: Objective, frame: Frame) -> Settings:
         names = "population_size", "generations", "functions"
         given = {name: value for name in names if (value := getattr(self, name)) is not None}
-        constraints = list(self.constraints or ())
-        if not all(isinstance(each, Constraint) for each in constraints):
+        constraints = self.constraints or ()
+        if not (self.structure is None or callable(self.structure)):
+            raise SemgpError("structure must be a subclass of semgp.extend.Structure")
+        is_list = isinstance(constraints, Sequence)
+        if not is_list or not all(isinstance(each, Constraint) for each in constraints):
             raise SemgpError("constraints must be a list of semgp.extend.Constraint objects")
         return Settings(
             get_method(self.method, **given),

@@ -36,7 +36,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     max_time : seconds for the fit, in place of the method's default budget.
     n_jobs : threads; -1 for every core.
     random_state : without `max_time`, a seed fixes the result on any number of threads.
-    loss : "auto" finds out the kind of noise; or "squared", "relative", "absolute", "huber" or your own.
+    loss : "auto" finds out the kind of noise; or "squared", "relative", "absolute", "huber"
+        or your own.
     starting_formulas : formulas, or their text, for the search to start from.
     units, target_unit : physical units to respect, as in `{"mass": "kg"}` and "m/s^2".
     constraints, structure : plug-ins that limit the formulas, or give their outer form.

@@ -18,6 +18,7 @@ _SAFE_REACH = 250.0
 # The arguments at which an infinity can still give a finite result.
 _ABSORBING = {p.DIV: (1,), p.PDIV: (1,), p.PDIV1: (1,), p.POW: (0, 1)}
 _ABSORBING |= {p.MIN: (0, 1), p.MAX: (0, 1), p.EXP: (0,), p.TANH: (0,), p.ATAN: (0,)}
+_ABSORBING |= {p.IF_POSITIVE: (0,)}
 
 _INFINITY = "'Infinity'::float8"
 _LOG = f"CASE WHEN {{0}} > 0 THEN ln({{0}}) WHEN {{0}} = 0 THEN -{_INFINITY} END"

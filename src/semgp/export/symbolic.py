@@ -111,6 +111,6 @@ def _call(primitive: Primitive, *arguments: sympy.Expr) -> sympy.Expr:
 
 @cache
 def _function(primitive: Primitive) -> sympy.Lambda:
-    slots = sympy.symbols("a b")[: primitive.arity]
+    slots = sympy.symbols("a b c")[: primitive.arity]
     form = primitive.forms.get("sympy", primitive.name + "({0})")
     return sympy.Lambda(slots, sympy.sympify(form.format(*slots)))

@@ -117,7 +117,7 @@ class StatementWriter(Writer):
     def apply(self, primitive: Primitive, template: str, arguments: Sequence[Code]) -> str:
         if not repeated_slots(template):
             return fill_in(template, arguments)
-        name, parameters = self.helper_name(primitive), list("ab"[: primitive.arity])
+        name, parameters = self.helper_name(primitive), list("abc"[: primitive.arity])
         self.helpers[name] = parameters, template.format(*parameters)[1:-1]
         return f"{name}({', '.join(argument.text for argument in arguments)})"
 

@@ -67,3 +67,7 @@ def magnitude(a: Interval) -> Interval:
 
 def log_of_magnitude(a: Interval) -> Interval:
     return math.log(max(a[0], -a[1], 0.0)), math.log(max(-a[0], a[1]))
+
+
+def either(test: Interval, a: Interval, b: Interval) -> Interval:
+    return a if test[0] > 0 else b if test[1] <= 0 else (min(a[0], b[0]), max(a[1], b[1]))

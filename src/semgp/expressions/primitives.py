@@ -254,6 +254,19 @@ MAX = _define(
     sqlite="max({0}, {1})",
     sympy="Max({0}, {1})",
 )
+IF_POSITIVE = _define(
+    "if_positive",
+    lambda test, a, b: a if test > 0 else b if test <= 0 else test,
+    lambda test, a, b, r: (0.0, 1.0 if test > 0 else 0.0, 0.0 if test > 0 else 1.0),
+    rules.either,
+    meaning="if_positive(test, a, b) is a where test is above 0, and b elsewhere.",
+    c="({0} > 0 ? {1} : {0} <= 0 ? {2} : NAN)",
+    python="({1} if {0} > 0 else {2} if {0} <= 0 else math.nan)",
+    sql="CASE WHEN {0} <= 0 THEN {2} WHEN {0} <> 'NaN' THEN {1} END",
+    sqlite="CASE WHEN {0} <= 0 THEN {2} WHEN {0} > 0 THEN {1} END",
+    spreadsheet="IF({0}>0,{1},{2})",
+    sympy="Piecewise(({1}, {0} > 0), ({2}, True))",
+)
 
 # The papers' protected functions print under their own names, never as `/` or `log`.
 PDIV = _define(  # 2019: the numerator when the denominator is zero

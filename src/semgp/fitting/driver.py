@@ -135,6 +135,8 @@ def fit(
     with Clock(budget.seconds, state.get("seconds", 0.0)) as clock:
         structure = settings.structure and settings.structure(data, settings.objective)
         inner = structure.data if structure else data
+        if structure and not np.isfinite(inner.y).all():
+            raise SemgpError("the structure's target is NaN or infinite on some rows")
         inner_settings = _inside(structure, data, settings) if structure else settings
         inner_settings = replace(inner_settings, objective=settings.objective.adapted_to(inner))
         if not inner.features or np.ptp(inner.y) == 0:

@@ -26,7 +26,7 @@ _DEFAULT_FUNCTIONS = (
     "add sub mul div neg square sqrt pow exp log tanh sin cos asin acos abs min max"
 )
 _SMALL_TABLE = 200
-_NEVER_PROPOSED = "neg", "asin", "acos"
+_NEVER_PROPOSED = "neg", "asin", "acos", "if_positive"
 
 
 def first_keys(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from semgp.expressions.expression import Expression, Feature
-from semgp.expressions.primitives import Primitive
+from semgp.expressions.primitives import ADD, MUL, NEG, SUB, Primitive
 from semgp.expressions.simple_numbers import SURPRISE_OF_ONE, as_simple
 from semgp.jit.compile import inner
 from semgp.jit.structs import Struct
@@ -18,10 +18,11 @@ from semgp.jit.structs import Struct
 LEAST_GAIN_PER_NODE = 0.0006
 # Nats for a function that is rarer in laws, harder to read or better at fitting noise than + and *.
 _OPERATOR_COSTS = {"exp": 1.5, "square": 2.0, "sqrt": 2.0, "pow": 2.0, "log": 3.0, "tanh": 4.0}
-_OPERATOR_COSTS |= dict.fromkeys(("abs", "min", "max"), 3.0)
+_OPERATOR_COSTS |= dict.fromkeys(("abs", "min", "max", "if_positive"), 3.0)
 _OPERATOR_COSTS |= dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "atan"), 5.0)
 # A law seldom reads a column twice. A long sum does so anyway, so only the first repeats count.
 _REPEAT_COST, _MOST_REPEATS = 2.0, 2
+_CURVE_COST = 2.0  # for any formula but a weighted sum of columns, which is the first guess
 _SIMPLE_NUMBER_SHARE = 0.5  # of how much more surprising a simple number is than 1
 
 
@@ -29,10 +30,24 @@ def operator_cost(primitive: Primitive) -> float:
     return _OPERATOR_COSTS.get(primitive.name, 1.0)
 
 
+def _is_straight(expression: Expression) -> bool:
+    return all(
+        node in (ADD, SUB, NEG)
+        or (
+            node is MUL
+            and isinstance(expression[at - 2], float)
+            and isinstance(expression[at - 1], Feature)
+        )
+        for at, node in enumerate(expression)
+        if isinstance(node, Primitive)
+    )
+
+
 def complexity(expression: Expression) -> float:
     """The length of a formula's description, in nats: about one for each node."""
     columns = [node for node in expression if isinstance(node, Feature)]
     total = len(columns) + _REPEAT_COST * min(len(columns) - len(set(columns)), _MOST_REPEATS)
+    total += 0.0 if _is_straight(expression) else _CURVE_COST
     for node in expression:
         if isinstance(node, Primitive):
             total += operator_cost(node)

@@ -123,10 +123,15 @@ class ModelSelection:
     ) -> None:
         self.data, self.objective, self.functions = data, settings.objective, functions
         self._constraints, self._threads = [*constraints, *settings.constraints], settings.threads
+        self._settings = settings
         final = data.sample(FINAL_ROWS, settings.seed, self.objective.strata(data.y))
         quick = final.sample(QUICK_ROWS, settings.seed, self.objective.strata(final.y))
         self.final = Scorer(final, self.objective, node_penalty)
         self.quick = self.final if quick is final else Scorer(quick, self.objective, node_penalty)
+
+    def on_sample(self, rows: int) -> "ModelSelection":
+        sample = self.data.sample(rows, self._settings.seed)
+        return ModelSelection(sample, self._settings, self.functions)
 
     def simplify(self, expression: Expression, thorough: bool = False) -> Expression:
         data = self.data

@@ -7,11 +7,13 @@ import numpy as np
 
 from semgp.constraints import Bounded, Constraint
 from semgp.data.dataset import Dataset
-from semgp.expressions.expression import Expression, subtrees
+from semgp.expressions.expression import Expression, features_of, subtrees
 from semgp.expressions.primitives import ABS, COS, MAX, MIN, NEG, SIN
 from semgp.objectives.constants import free_places
 
 _LEAST_CYCLES, _LEAST_VALUES_PER_CYCLE, _LEAST_VALUES = 0.9, 2.2, 5
+# One row's share of a column's squared effect, as it is and relative to the output.
+_ONE_ROW_SHARES, _LEAST_ROWS = np.array([[0.5], [0.95]]), 8
 _LAW_LIKE = 0.05  # of the variance unexplained
 
 
@@ -51,6 +53,30 @@ class FiniteParts(Constraint):
         if Bounded().accepts(expression, data):
             return True
         return bool(np.isfinite(_values_of_parts(expression, self.rows)).all())
+
+
+@dataclass(frozen=True)
+class ColumnsActOnSeveralRows(Constraint):
+    """No column is in the formula just to explain one row, which is likelier to be a mistake."""
+
+    yields_to_exact_fit: bool = True
+
+    def accepts(self, expression: Expression, data: Dataset) -> bool:
+        if len(data.features) == 1 or data.rows < _LEAST_ROWS:
+            return True
+        middles = dict(zip(data.features, np.median(data.X, axis=0).tolist(), strict=True))
+        frozen = [
+            tuple(middles[column] if node == column else node for node in expression)
+            for column in features_of(expression)
+        ]
+        outputs = data.evaluate([expression, *frozen])
+        with np.errstate(all="ignore"):
+            effects = outputs[1:] - outputs[0]
+            # Over several decades the largest row dominates by right, but not in relative terms.
+            squares = np.array([effects, effects / (abs(outputs[1:]) + abs(outputs[0]))]) ** 2
+            return (
+                not (squares.max(axis=2) > _ONE_ROW_SHARES * squares.sum(axis=2)).all(axis=0).any()
+            )
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,11 @@ from semgp.objectives.likelihoods import Objective
 from semgp.selection.choosing import Scored, best_of
 
 RIVAL_NATS = 3.0  # within this, odds of 20 to 1, two formulas are not told apart
-_MOST_RIVALS, _MOST_OUTLIERS = 5, 5
+_MOST_RIVALS, _MOST_OUTLIERS, _COMPARED_ROWS = 5, 5, 64
+SYSTEMATIC = (
+    "What this formula leaves is tiny and changes smoothly from row to row, like the error of a "
+    "numerical derivative. The longer formulas of the front follow that error."
+)
 SHRUNK = (
     "The rows are too noisy to single out one formula. This one is the nearest to an average of "
     "many models, so its constants are shrunk, and it is a predictor rather than a law."
@@ -30,23 +34,27 @@ class Verdict:
     optimism: tuple[Dataset, np.ndarray, float] | None = field(default=None, repr=False)
 
 
-def close_rivals(candidates: Sequence[Scored]) -> tuple[Expression, ...]:
+def close_rivals(candidates: Sequence[Scored], data: Dataset) -> tuple[Expression, ...]:
     """Those that score nearly as well as the best, and are not the same in other words."""
     kept, *others = sorted(candidates, key=lambda each: each.cost)
     shown = [kept]
     for each in others:
         is_close = each.cost < kept.cost + RIVAL_NATS and len(shown) <= _MOST_RIVALS
-        if is_close and not any(_is_the_same(each, other) for other in shown):
+        if is_close and not any(_is_the_same(each, other, data) for other in shown):
             shown.append(each)
     return tuple(each.expression for each in shown[1:])
 
 
-def _is_the_same(a: Scored, b: Scored) -> bool:
+def _is_the_same(a: Scored, b: Scored, data: Dataset) -> bool:
     """Whether they differ only in their constants, or are two arrangements of one function."""
     first, second = (
         [node for node in each.expression if not isinstance(node, float)] for each in (a, b)
     )
-    return first == second or abs(a.deviance - b.deviance) <= 1e-5 * a.deviance
+    if first == second or abs(a.deviance - b.deviance) <= 1e-5 * a.deviance:
+        return True
+    outputs = data.sample(_COMPARED_ROWS, 0).evaluate([a.expression, b.expression])
+    with np.errstate(all="ignore"):  # one is a multiple of the other, plus a constant
+        return bool(np.corrcoef(outputs)[0, 1] > 1 - 1e-12) and len(first) > len(second) + 1
 
 
 def verdict_on(
@@ -58,7 +66,7 @@ def verdict_on(
     """`objective` is the one under which the best of the candidates was scored."""
     best = best_of(candidates)
     costs = (each.cost for each in candidates if not features_of(each.expression))
-    constant, rivals = min(costs, default=np.inf), close_rivals(candidates)
+    constant, rivals = min(costs, default=np.inf), close_rivals(candidates, data)
     remarks = [objective.finding] if noise_was_chosen and objective.finding else []
     if best.cost == constant:
         remarks.append("No formula beats a constant: these rows show no dependence on the columns.")

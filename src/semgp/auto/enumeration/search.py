@@ -115,10 +115,18 @@ class Enumeration:
 
     def _advance(self, archive: Archive, progress: np.ndarray) -> None:
         selection, done = archive.selection, int(progress[0])
-        pilot = archive.best.expression if done or selection.objective.sets_rows_aside else None
-        data = selection.objective.for_sums(selection.data, pilot)[1]
-        fitter = _ShapeFitter(data, selection.functions, self._seed)
+        objective = selection.objective
+        pilot = archive.best.expression if done else None
+        fitter = _ShapeFitter(
+            objective.for_sums(selection.data, pilot)[1], selection.functions, self._seed
+        )
         found = fitter.fit_batch(done, tuning.SHAPES_PER_ROUND)
+        if objective.sets_rows_aside and (done // tuning.SHAPES_PER_ROUND).bit_count() == 1:
+            # The first and likeliest shapes may have been fitted with the wrong rows set aside.
+            found, progress[1] = (
+                sorted(found + fitter.fit_batch(0, tuning.SHAPES_PER_ROUND), key=_cost),
+                np.inf,
+            )
         progress[0] += tuning.SHAPES_PER_ROUND
         while found:
             improves, progress[1] = found[0].cost < progress[1], min(progress[1], found[0].cost)
@@ -126,6 +134,10 @@ class Enumeration:
                 if each.cost < progress[1] + tuning.POLISHING_MARGIN and not archive.is_exact:
                     archive.polish(selection.simplify(fitter.formula(each)))
             found = fitter.grow(found[0], done + 1) if improves and not archive.is_exact else []
+
+
+def _cost(fitted: Fitted) -> float:
+    return fitted.cost
 
 
 def _roles_of(words: np.ndarray) -> np.ndarray:

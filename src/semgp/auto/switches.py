@@ -1,0 +1,91 @@
+"""Finding a jump: one linear formula on each side of a threshold in one column.
+
+The other searches tune constants by their slopes, and a threshold has none.
+"""
+
+import math
+
+import numpy as np
+
+from semgp.auto import tuning
+from semgp.auto.sums.problem import sum_of
+from semgp.data.dataset import Dataset
+from semgp.expressions.expression import Expression
+from semgp.expressions.primitives import IF_POSITIVE, SUB
+
+
+def best_switch(data: Dataset) -> Expression | None:
+    """The best such formula, if it leaves a small share of what one linear formula leaves."""
+    least_rows = tuning.SWITCH_ROWS_PER_CONSTANT * (len(data.features) + 1)
+    if data.rows < 2 * least_rows:
+        return None
+    means, spreads = data.X.mean(axis=0), data.X.std(axis=0) + 1e-300
+    table = np.c_[
+        np.ones(data.rows), (data.X - means) / spreads, (data.y - data.mean) / data.spread
+    ]
+    table *= np.sqrt(data.unit_weights)[:, None]
+    least, found = tuning.SWITCH_GAIN * _left_over(table.T @ table), None
+    for column, values in enumerate(data.X.T):
+        order = values.argsort(kind="stable")
+        sizes = np.flatnonzero(np.diff(values[order])) + 1
+        sizes = sizes[(sizes >= least_rows) & (sizes <= data.rows - least_rows)]
+        if len(sizes):
+            left, size = _best_split(table[order], sizes)
+            if left < least:
+                least, found = left, (column, *values[order[size - 1 : size + 1]].tolist())
+    if found is None:
+        return None
+    column, below, above = found
+    sides = (
+        _linear(data.take(np.flatnonzero(rows)))
+        for rows in (data.X[:, column] > below, data.X[:, column] <= below)
+    )
+    test = data.features[column], _roundest(below, above), SUB
+    return (*test, *(node for side in sides for node in side), IF_POSITIVE)
+
+
+def _left_over(products: np.ndarray) -> np.ndarray:
+    """The least sum of squares, from the cross-products of a design whose target comes last."""
+    ridge = 1e-9 * products[..., :1, :1] * np.eye(products.shape[-1]) + 1e-300
+    return np.linalg.cholesky(products + ridge)[..., -1, -1] ** 2
+
+
+def _best_split(table: np.ndarray, sizes: np.ndarray) -> tuple[float, int]:
+    """(squared error, rows on the first side), by a coarse scan and then a fine one."""
+    whole, stride = table.T @ table, math.isqrt(len(sizes))
+
+    def scan(tried: np.ndarray) -> np.ndarray:
+        first = np.cumsum([part.T @ part for part in np.split(table, tried)[:-1]], axis=0)
+        return _left_over(first) + _left_over(whole - first)
+
+    middle = stride * int(scan(sizes[::stride]).argmin())
+    near = sizes[max(0, middle - stride) : middle + stride + 1]
+    errors = scan(near)
+    return float(errors.min()), int(near[errors.argmin()])
+
+
+def _linear(side: Dataset) -> Expression:
+    """By least squares, without the columns whose weights are within noise of zero."""
+    roots = np.sqrt(side.unit_weights)
+    design, kept = (
+        np.c_[side.X, np.ones(side.rows)] * roots[:, None],
+        np.arange(len(side.features) + 1),
+    )
+    while True:
+        inverse = np.linalg.pinv(design[:, kept])
+        weights = inverse @ (side.y * roots)
+        noise = np.std(side.y * roots - design[:, kept] @ weights) + 1e-12 * np.abs(side.y).max()
+        scores = np.abs(weights) / (noise * np.linalg.norm(inverse, axis=1) + 1e-300)
+        if len(kept) == 1 or scores.min() > tuning.SWITCH_STANDARD_ERRORS:
+            break
+        kept = np.delete(kept, scores.argmin())
+    by_column = dict(zip(kept.tolist(), weights.tolist(), strict=True))
+    intercept = by_column.pop(len(side.features), 0.0)
+    return sum_of(intercept, [(weight, (side.features[at],)) for at, weight in by_column.items()])
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number with the fewest digits from `low` up to, but not including, `high`."""
+    middle = (low + high) / 2
+    rounded = (float(f"{middle:.{digits}e}") for digits in range(17))
+    return next((each for each in (0.0, *rounded) if low <= each < high), low)

@@ -1,0 +1,57 @@
+"""Shorter formulas that are made from a given one by taking out a part and refitting the rest."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from semgp.expressions.expression import Expression, subtrees
+from semgp.expressions.primitives import COS, SIN
+from semgp.selection.choosing import ModelSelection
+
+_STEPS = 12
+_LEAST_SINE_GAIN = 0.1  # the share of the deviance that a formula's sines must remove
+
+
+def _cuts(selection: ModelSelection, formula: Expression) -> list[Expression]:
+    """With one function replaced by its mean on the rows, or by one of its arguments."""
+    parts = subtrees(formula)
+    whole = [formula[each[0] : root + 1] for root, each in enumerate(parts)]
+    with np.errstate(all="ignore"):
+        means = selection.quick.data.evaluate(whole).mean(axis=1).tolist()
+    cuts = (
+        (*formula[:start], *stand_in, *formula[root + 1 :])
+        for root, (start, *arguments) in enumerate(parts)
+        if arguments
+        for stand_in in [(means[root],), *(whole[each] for each in arguments)]
+        if np.isfinite(means[root])
+    )
+    return list(dict.fromkeys(cuts))
+
+
+def pruned(selection: ModelSelection, formula: Expression, refits: int) -> Iterator[Expression]:
+    """Ever shorter formulas, each the most accurate of `refits` cuts of the one before."""
+    scorer = selection.quick
+    data = scorer.data
+    while cuts := _cuts(selection, formula):
+        with np.errstate(all="ignore"):
+            errors = np.abs(data.evaluate(cuts) - data.y) @ data.unit_weights
+        nearest = (selection.simplify(cuts[at]) for at in errors.argsort(kind="stable")[:refits])
+        fits = (scorer.fit_with_factor(each, _STEPS) for each in nearest)
+        shorter = selection.simplify(min(fits, key=lambda fit: fit.deviance).expression)
+        if len(shorter) >= len(formula):
+            return
+        yield (formula := shorter)
+
+
+def without_weak_sines(selection: ModelSelection, formula: Expression) -> Expression:
+    """A ripple on a noisy trend is seldom a cycle, and it misleads beyond the rows."""
+    if SIN not in formula and COS not in formula:
+        return formula
+    flat: list[Expression] = []
+    for node, (_, *arguments) in zip(formula, subtrees(formula), strict=True):
+        whole = (*(part for each in arguments for part in flat[each]), node)
+        flat.append((0.0,) if node in (SIN, COS) else whole)
+    scorer = selection.final
+    fit = scorer.refit(selection.simplify(flat[-1]), _STEPS // 4)
+    is_weak = scorer.fitter.deviance(formula) > (1 - _LEAST_SINE_GAIN) * fit.deviance
+    return fit.expression if is_weak else formula
