@@ -27,8 +27,8 @@ def leading_place(
     """That of the archive with the best score. The first is under constant noise.
 
     A formula that is wrong leaves errors that look like another kind of noise, and following those
-    costs accuracy. So short of an overwhelming lead, the other kind's best formula must also
-    agree with least squares, and must not be one that the reference model would improve on.
+    costs accuracy. So short of an overwhelming lead or a much simpler law, the other kind's best
+    formula must agree with least squares, and the reference model must not improve on it.
     """
     plain, data = archives[0].best, archives[0].selection.quick.data
     overwhelming = tuning.OVERWHELMING_NOISE_LEAD * data.rows * data.independence
@@ -36,7 +36,10 @@ def leading_place(
         best = archives[place].best
         fits_well = archives[place].unexplained < tuning.NOISY
         is_telling = fits_well or archives[place].selection.objective.sets_rows_aside
-        if place == 0 or (is_telling and plain.cost - best.cost > overwhelming):
+        is_simpler_law = archives[place].unexplained < tuning.SURELY_A_LAW and len(
+            best.expression
+        ) < tuning.SIMPLER * len(plain.expression)
+        if place == 0 or is_simpler_law or (is_telling and plain.cost - best.cost > overwhelming):
             return place
         formulas = plain.expression, best.expression
         squares = data.unit_weights * ((data.evaluate(formulas) - data.y) / data.spread) ** 2

@@ -28,7 +28,13 @@ from semgp.expressions.nodes import decode, encode
 from semgp.expressions.primitives import ADD, IF_POSITIVE, MUL, get_primitives
 from semgp.objectives.constants import free_places
 from semgp.selection.choosing import ModelSelection, Scored, best_of
-from semgp.selection.support import ColumnsActOnSeveralRows, FiniteParts, SinesHaveCycles
+from semgp.selection.support import (
+    FiniteParts,
+    NoPoleBetweenRows,
+    PartsActOnSeveralRows,
+    SinesHaveCycles,
+    points_between,
+)
 from semgp.selection.verdict import RIVAL_NATS, SHRUNK, SYSTEMATIC, Verdict, verdict_on
 from semgp.settings import Settings
 
@@ -68,7 +74,9 @@ class AutoSearch:
         data, settings = self._data, self._settings
         sample = data.sample(tuning.SEARCH_ROWS, settings.seed)
         is_default = not (settings.max_size or settings.method.max_size)
-        is_short = data.rows <= tuning.LAB_ROWS and len(data.features) <= tuning.ENUMERATED_COLUMNS
+        columns = len(data.features)
+        is_short = data.rows <= tuning.SMALL_TABLE and columns <= tuning.ENUMERATED_COLUMNS
+        paths = points_between(data) if is_short and columns > 1 else None
         beside = tuning.POLE_BESIDE_PENALTY + tuning.POLE_BESIDE_NATS / data.rows
         between = tuning.POLE_BETWEEN_PENALTY + tuning.POLE_BETWEEN_NATS / data.rows
         return [
@@ -76,9 +84,9 @@ class AutoSearch:
             OnlyFunctions(set(self._allowed)),
             SinesHaveCycles(sample),
             FiniteParts(sample),
-            *[ColumnsActOnSeveralRows()] * is_short,
+            *[PartsActOnSeveralRows()] * is_short,
             Bounded(True, beside, yields_to_exact_fit=True),
-            Bounded(False, between, yields_to_exact_fit=True),
+            NoPoleBetweenRows(paths, between),
         ]
 
     def _lead_with(self, leader: int, pilot: Expression | None) -> None:
@@ -223,7 +231,7 @@ class AutoSearch:
                 self._archive.polish(selection.tidy(formula))
 
     def _prune_the_best(self, clock: Clock) -> None:
-        """A law may be hidden in a longer formula, behind terms that cancel or do next to nothing."""
+        """A law may be hidden in a longer formula, behind terms that cancel or do little."""
         archive = self._archive
         if self.has_ended:
             if len(free_places(archive.best.expression)) > tuning.TRUSTED_CONSTANTS:
@@ -240,11 +248,7 @@ class AutoSearch:
         return min(self._archive.unexplained, self._additive.unexplained)
 
     def formulas(self) -> list[Expression]:
-        search = self._additive.search
-        distilled = (
-            self._additive.formula(search.expression(each)) for each in self._distillation.programs
-        )
-        return [*self._archive.formulas, *self._additive.front(search), *distilled]
+        return [*self._archive.formulas, *self._additive.front(self._additive.search)]
 
     def candidates(self, clock: Clock) -> tuple[list[Scored], Verdict]:
         if self._additive.search.generation < 0 and not self.has_ended:

@@ -166,6 +166,7 @@ LONGEST_SHAPE, LONGEST_TERM = 100, 30  # words
 # Noise models
 LIVE_NOISE_MARGIN = 8.0  # nats behind the leader within which a noise model is searched too
 OVERWHELMING_NOISE_LEAD = 0.6  # nats per row
+SIMPLER = 0.7  # the share of the nodes that makes one noise model's law much simpler
 SHARED_FORMULAS = 3  # of each noise model, refitted under the others
 KEPT_FORMULAS = 20  # in each archive, besides the best of each size
 
@@ -176,7 +177,7 @@ REFERENCE_STEPS = 8
 FIRST_VARIANCE, LEAST_VARIANCE, MOST_VARIANCE = 0.5, 0.01, 400.0  # of each kind of function
 VARIANCE_LIFT, LEAST_COUNTED = 1.0, 0.3  # constants left uncounted; the least share counted
 LINEAR_POOLING, POOLING = 10.0, 5.0  # constants' worth of belief that all columns matter alike
-CURVED_MARGIN = 2.0  # nats by which bends and interactions must beat a straight model
+CURVED_MARGIN = 4.0  # nats by which bends and interactions must beat a straight model
 AVERAGING_NATS = 2.0  # the lead that makes one of two averaged models e times as heavy
 LEAST_SHARE = 0.2  # a model with less weight than this is left out of the average
 

@@ -142,7 +142,8 @@ def datasets_for(
     """One for each target. Copies of a row are no more evidence, so they become its weight."""
     X, weights, groups = sample.frame.matrix(features), sample.weights, sample.groups
     rows: np.ndarray | slice = slice(None)
-    if (copies := repeat_labels(X, sample.y)) is not None:
+    # Yes/no columns make so few distinct rows that these repeat by design, as in a truth table.
+    if (copies := repeat_labels(X, sample.y)) is not None and not np.isin(X, (0, 1)).all():
         rows, weights = np.unique(copies, return_index=True)[1], np.bincount(copies, weights) * 1.0
     if len(sample.y[rows]) <= _SMALL_TABLE:
         order = neutral_order(X[rows], sample.y[rows])

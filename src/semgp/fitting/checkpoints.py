@@ -19,6 +19,7 @@ from semgp.files import replacing
 State = dict[str, Any]  # flat: names to NumPy arrays or JSON values
 
 FORMAT = 2
+_SPLIT_HINT = ". If `semgp fit` 0.1 wrote it, add --no-leak-check to split the rows as that did"
 SECONDS_BETWEEN = 5.0
 _SEARCHING_PER_WRITING = 20  # a slow disk gets fewer writes
 _BLOCK_ROWS = 1 << 14
@@ -55,7 +56,7 @@ class Checkpoint:
             if stored not in ([key] if file_format > 1 else first_keys()):
                 raise UnusableCheckpoint(
                     f"{path} is the checkpoint of a fit with other data or settings; repeat that "
-                    "fit to finish it, or delete the file"
+                    "fit to finish it, or delete the file" + _SPLIT_HINT * (file_format == 1)
                 )
 
     @property

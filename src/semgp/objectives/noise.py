@@ -79,7 +79,8 @@ class _ReweightingFitter(Fitter):
             if not gain > -_SETTLED:
                 break
             scale = found.deviance / deviance if deviance else 1.0
-            best = Fit(found.expression, deviance, found.variances / (scale or 1.0))
+            with np.errstate(over="ignore"):
+                best = Fit(found.expression, deviance, found.variances / (scale or 1.0))
             if gain < _SETTLED:
                 break
         return best

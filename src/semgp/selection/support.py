@@ -1,19 +1,23 @@
 """Keeping a formula to what its rows support."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from semgp.constraints import Bounded, Constraint
 from semgp.data.dataset import Dataset
 from semgp.expressions.expression import Expression, features_of, subtrees
-from semgp.expressions.primitives import ABS, COS, MAX, MIN, NEG, SIN
+from semgp.expressions.primitives import ABS, COS, DIV, LOG, MAX, MIN, MUL, NEG, POW, SIN, TAN
+from semgp.expressions.simplify import split_terms
 from semgp.objectives.constants import free_places
 
 _LEAST_CYCLES, _LEAST_VALUES_PER_CYCLE, _LEAST_VALUES = 0.9, 2.2, 5
-# One row's share of a column's squared effect, as it is and relative to the output.
-_ONE_ROW_SHARES, _LEAST_ROWS = np.array([[0.5], [0.95]]), 8
+_LEAST_ROWS, _ROWS_FOR_TWO = 8, 20  # in a table, for one of its rows to be too few, and two
+_COLUMN_SHARE, _TERM_SHARE = 0.9, 0.97
+# Which argument of each function, counted from 1, must stay clear of zero.
+_CRITICAL: dict[object, int] = {DIV: 2, LOG: 1, POW: 1}
+_POINTS_BETWEEN, _NEAREST_APPROACH = 512, 0.5  # the last as a share of the nearest on a row
 _LAW_LIKE = 0.05  # of the variance unexplained
 
 
@@ -56,27 +60,88 @@ class FiniteParts(Constraint):
 
 
 @dataclass(frozen=True)
-class ColumnsActOnSeveralRows(Constraint):
-    """No column is in the formula just to explain one row, which is likelier to be a mistake."""
+class PartsActOnSeveralRows(Constraint):
+    """No term, column or clamp is there just for a row or two, which are likelier to be wrong."""
 
     yields_to_exact_fit: bool = True
 
     def accepts(self, expression: Expression, data: Dataset) -> bool:
-        if len(data.features) == 1 or data.rows < _LEAST_ROWS:
+        if data.rows < _LEAST_ROWS or len(expression) == 1:
             return True
         middles = dict(zip(data.features, np.median(data.X, axis=0).tolist(), strict=True))
         frozen = [
             tuple(middles[column] if node == column else node for node in expression)
             for column in features_of(expression)
+            if len(data.features) > 1
         ]
-        outputs = data.evaluate([expression, *frozen])
+        terms = [(weight, *term, MUL) for weight, term in split_terms(expression)[1]]
+        values = data.evaluate([expression, *frozen, *terms])
+        outputs, without, own = values[0], values[1 : 1 + len(frozen)], values[1 + len(frozen) :]
         with np.errstate(all="ignore"):
-            effects = outputs[1:] - outputs[0]
-            # Over several decades the largest row dominates by right, but not in relative terms.
-            squares = np.array([effects, effects / (abs(outputs[1:]) + abs(outputs[0]))]) ** 2
-            return (
-                not (squares.max(axis=2) > _ONE_ROW_SHARES * squares.sum(axis=2)).all(axis=0).any()
+            effects = own - np.median(own, axis=1, keepdims=True)
+            few = 1 + (data.rows >= _ROWS_FOR_TWO)
+            return not (
+                _is_concentrated(outputs - without, outputs, 1, _COLUMN_SHARE)
+                or _is_concentrated(effects, outputs, few, _TERM_SHARE)
+                or _clamps_one_row(expression, data)
             )
+
+
+def _clamps_one_row(expression: Expression, data: Dataset) -> bool:
+    roots = [at for at, node in enumerate(expression) if node in (ABS, MIN, MAX)]
+    if not roots:
+        return False
+    values = _values_of_parts(expression, data)
+    passed = [np.count_nonzero(values[root] == values[root - 1]) for root in roots]
+    return 1 in passed or data.rows - 1 in passed
+
+
+def _is_concentrated(effects: np.ndarray, outputs: np.ndarray, rows: int, share: float) -> bool:
+    """Whether so few rows hold that share of some part's squared effect on the outputs.
+
+    Over several decades the largest row dominates by right, so the effect is taken relative to
+    the output, and need only be most of the absolute one.
+    """
+    relative = effects / (abs(outputs) + abs(outputs - effects) + 1e-300)
+    relative = np.arctanh(0.999 * relative)  # half the log of the ratio, where the sign stays
+    squares = np.sort(np.array([relative, effects]) ** 2)
+    shares = squares[..., -rows:].sum(axis=2) / squares.sum(axis=2)
+    return bool(((shares[0] > share) & (shares[1] > 0.5)).any())
+
+
+@dataclass(frozen=True)
+class NoPoleBetweenRows(Constraint):
+    """Bounded on the columns' ranges or, failing that, on straight paths between the rows.
+
+    Columns that depend on each other, as when one is always below another, leave most of the box
+    of their ranges empty.
+    """
+
+    paths: Dataset | None  # from `points_between`; None goes by the box alone
+    penalty: float = math.inf
+    yields_to_exact_fit: bool = True
+
+    def accepts(self, expression: Expression, data: Dataset) -> bool:
+        if Bounded().accepts(expression, data):
+            return True
+        if self.paths is None or TAN in expression:
+            return False
+        values, parts = _values_of_parts(expression, self.paths), subtrees(expression)
+        if not np.isfinite(values).all():
+            return False
+        poles = [(at, node) for at, node in enumerate(expression) if node in _CRITICAL]
+        critical = values[[parts[at][_CRITICAL[node]] for at, node in poles]]
+        on_rows = critical[:, : data.rows]
+        nearest = (critical * np.sign(on_rows[:, :1])).min(axis=1, initial=np.inf)
+        return bool((nearest > _NEAREST_APPROACH * abs(on_rows).min(axis=1)).all())
+
+
+def points_between(data: Dataset) -> Dataset:
+    """The rows, and then random points on the lines between pairs of them."""
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(data.rows, size=(2, _POINTS_BETWEEN))
+    points = data.X[first] + rng.random((_POINTS_BETWEEN, 1)) * (data.X[second] - data.X[first])
+    return replace(data.take(np.r_[: data.rows, first]), X=np.vstack([data.X, points]))
 
 
 @dataclass(frozen=True)
