@@ -1,6 +1,7 @@
 """What each part of the default search is worth, on the development half of the data."""
 
 import laws
+import small_tables
 from accuracy import class_tables, compare, ours, regression_tables
 from common import show
 
@@ -10,7 +11,7 @@ from semgp.auto.grammars import ADDITIVE
 _NO_EDITS = {k: v for k, v in ADDITIVE["START"].items() if "EDIT" not in k}
 ON_TABLES = {
     "everything": {},
-    "no bagging": {"bagging": False},
+    "no distillation": {"distillation": False},
     "1 candidate, not 60": {"candidates": 1},
     "no tuning of inner constants": {"tuning_steps": 0},
     "no edits of terms": {"grammar": {**ADDITIVE, "START": _NO_EDITS}},
@@ -25,6 +26,13 @@ ON_LAWS = {
     "only the logarithm": {"recovery": ("factors", "free factors")},
     "no free exponents": {"recovery": ("factors", "sums")},
     "no rounding": {"rounding": False},
+}
+ON_CURVES = {
+    "everything": {},
+    "no enumeration": {"method": semgp.Auto(enumeration=False)},
+    "no distillation": {"method": semgp.Auto(distillation=False)},
+    "no rounding": {"method": semgp.Auto(rounding=False)},
+    "constant noise only": {"loss": "squared"},
 }
 
 
@@ -55,6 +63,15 @@ def on_laws(data, seconds=1.0):
     show(f"Ablation on {len(equations)} laws", rows)
 
 
+def on_curves(data, sizes=small_tables.SIZES, **budget):
+    rows, curves = [], small_tables.lab_curves(data)[::2]
+    for name, settings in ON_CURVES.items():
+        runs = small_tables.fit_curves(curves, sizes, **settings, **budget)
+        rows.append({"search": name, **runs[small_tables.MEASURES].mean()})
+    show(f"Ablation on {len(curves) * len(sizes)} small tables", rows)
+
+
 def main(data):
     on_tables(data)
     on_laws(data)
+    on_curves(data)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import sympy
 from common import show, sympy_nodes
+from scipy.special import logit
 from sklearn.ensemble import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
@@ -13,7 +14,7 @@ from sklearn.ensemble import (
 )
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score, roc_auc_score
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -149,3 +150,34 @@ def rare_classes(data, part="all", splits=range(3)):
     summarise("Test AUC, the paper's six", runs[runs.table.isin(TASKS)])
     summarise("Test AUC, the others", runs[~runs.table.isin(TASKS)])
     print("Largest formula:", runs.nodes.max())
+
+
+def calibration_slope(y, probabilities):
+    """Of the outcome on the log-odds: 1 is calibrated, and less is overconfident."""
+    log_odds = logit(np.clip(probabilities, 1e-6, 1 - 1e-6))
+    return LogisticRegression(C=1e9, max_iter=1000).fit(log_odds[:, None], y).coef_.item()
+
+
+def calibration(data, part="all", rows=400, least_rare=20, seconds=3):
+    """Five folds of a few hundred rows of each table that then has enough of the rare class."""
+
+    def probabilities(X, y, X_test, seed):
+        model = semgp.SymbolicClassifier(max_time=seconds, random_state=seed).fit(X, y)
+        return np.nan_to_num(model.predict_proba(X_test)[:, 1], nan=y.mean()), np.nan
+
+    models = {f"semgp {seconds} s": probabilities, "logistic": CLASS_PEERS["logistic"]}
+    slopes = {}
+    for name, (X, y) in class_tables(data, part).items():
+        if len(y) > rows + 1:
+            X, _, y, _ = train_test_split(X, y, train_size=rows, stratify=y, random_state=0)
+        if y.sum() < least_rare:
+            continue
+        said = {label: np.empty(len(y)) for label in models}
+        for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+            for label, fit in models.items():
+                with warnings.catch_warnings(action="ignore"):
+                    said[label][test] = fit(X.iloc[train], y.iloc[train], X.iloc[test], 0)[0]
+        slopes[name] = {label: calibration_slope(y, each) for label, each in said.items()}
+    table = pd.DataFrame(slopes).T.rename_axis("table")
+    table.loc["mean"], table.loc["median"] = table.mean(), table.median()
+    show(f"Out-of-fold calibration slope, on about {rows} rows at most", table)

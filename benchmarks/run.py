@@ -8,21 +8,24 @@ from pathlib import Path
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 SELF_CONTAINED = "evaluation", "whole_fits", "scaling", "interfaces", "recipes", "findings"
-ON_DATA = "regression", "rare_classes", "laws", "ablation"
+# Each is a function of that name in its module.
+PARTS = dict.fromkeys(("regression", "rare_classes", "calibration"), "accuracy")
+PARTS |= dict.fromkeys(("curves", "nist", "real"), "small_tables")
+ON_DATA = *PARTS, "laws", "ablation"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=", ".join(SELF_CONTAINED + ON_DATA))
-    parser.add_argument("--data", type=Path, help="the folder that the last four need")
+    parser.add_argument("--data", type=Path, help="the folder needed by " + ", ".join(ON_DATA))
     given = parser.parse_args()
     for name in given.names or SELF_CONTAINED + ON_DATA * bool(given.data):
         if name in SELF_CONTAINED:
             __import__(name).main()
         elif name not in ON_DATA or given.data is None:
             parser.error(f"{name} is no benchmark, or needs --data")
-        elif name in ("regression", "rare_classes"):
-            getattr(__import__("accuracy"), name)(given.data)
+        elif name in PARTS:
+            getattr(__import__(PARTS[name]), name)(given.data)
         else:
             __import__(name).main(given.data)
 
