@@ -36,10 +36,9 @@ class Distillation:
 
     @property
     def is_lab_table(self) -> bool:
-        """Whether it is of the size that an experiment gives, and so likely to follow a law."""
-        is_small = (
-            self._data.rows <= tuning.LAB_ROWS and len(self._data.features) <= tuning.LAB_COLUMNS
-        )
+        """Whether it has the few rows and columns of an experiment, and so may follow a law."""
+        data = self._data
+        is_small = data.rows <= tuning.SMALL_TABLE and len(data.features) <= tuning.LAB_COLUMNS
         return is_small and self._objective.has_free_scale
 
     def suits(self, unexplained: float) -> bool:

@@ -163,7 +163,7 @@ class AutoSearch:
         law, sums = self._archive.unexplained, self._additive.unexplained
         if self.steps == 0:
             return tuning.FIRST_ROUND
-        if self._enumeration.is_on and self._data.rows <= tuning.LAB_ROWS:
+        if self._enumeration.is_on and self._data.rows <= tuning.TINY_TABLE:
             return tuning.LAB_ROUND if len(self._data.features) > 1 else tuning.CURVE_ROUND
         if not self._recovery.attempts:
             return tuning.ADDITIVE_ROUND
@@ -276,10 +276,9 @@ class AutoSearch:
             if distillation.share(rival.expression):
                 distilled, is_shrunk = distilled_finalists(selection, distillation, rival)
                 candidates = laws + distilled
+        was_chosen = len(self._archives) > 1 and not self.has_ended
         others = under_other_noise(self._archives, self._archive, rival.cost)
-        verdict = verdict_on(
-            candidates + others, self.objective, self._data, len(self._archives) > 1
-        )
+        verdict = verdict_on(candidates + others, self.objective, self._data, was_chosen)
         remarks = (*verdict.remarks, SHRUNK) if is_shrunk else verdict.remarks
         return candidates, replace(verdict, remarks=remarks, optimism=optimism)
 

@@ -149,7 +149,8 @@ SWITCH_GAIN = 0.3  # it must leave less than this share of a linear formula's sq
 # Small tables
 SMALL_TABLE = 300  # rows, up to which every finalist gets its maximum-likelihood constants
 SMALL_TABLE_STEPS = 100  # of Levenberg-Marquardt, for those
-LAB_ROWS, LAB_COLUMNS = 60, 3  # at most, in a table that is taken to come from an experiment
+LAB_COLUMNS = 3  # at most, in a small table that is taken to come from an experiment
+TINY_TABLE = 60  # rows
 # There the exhaustive search gets most of the time, and with one column nearly all.
 LAB_ROUND, CURVE_ROUND = Round(2, 1), Round(0, 1)
 

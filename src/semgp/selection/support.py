@@ -18,6 +18,7 @@ _COLUMN_SHARE, _TERM_SHARE = 0.9, 0.97
 # Which argument of each function, counted from 1, must stay clear of zero.
 _CRITICAL: dict[object, int] = {DIV: 2, LOG: 1, POW: 1}
 _POINTS_BETWEEN, _NEAREST_APPROACH = 512, 0.5  # the last as a share of the nearest on a row
+_LEAST_RADIANS = 1.0  # over less, a sine only stands in for a low power
 _LAW_LIKE = 0.05  # of the variance unexplained
 
 
@@ -168,6 +169,7 @@ class SinesHaveCycles(Constraint):
                 or distinct < _LEAST_VALUES
             ):
                 errors = rows.unit_weights @ ((outputs - rows.y) / rows.spread) ** 2 / rows.rows
-                if free_places(angle) or distinct < _LEAST_VALUES or not errors < _LAW_LIKE:
+                is_plain = not free_places(angle) and np.ptp(each) > _LEAST_RADIANS
+                if not (is_plain and distinct >= _LEAST_VALUES and errors < _LAW_LIKE):
                     return False
         return True
