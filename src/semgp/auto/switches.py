@@ -67,21 +67,22 @@ def _best_split(table: np.ndarray, sizes: np.ndarray) -> tuple[float, int]:
 def _linear(side: Dataset) -> Expression:
     """By least squares, without the columns whose weights are within noise of zero."""
     roots = np.sqrt(side.unit_weights)
-    design, kept = (
-        np.c_[side.X, np.ones(side.rows)] * roots[:, None],
-        np.arange(len(side.features) + 1),
-    )
+    means, spreads = side.X.mean(axis=0, dtype=np.float64), side.X.std(axis=0, dtype=np.float64)
+    kept, target = np.flatnonzero(spreads), side.y * roots
     while True:
-        inverse = np.linalg.pinv(design[:, kept])
-        weights = inverse @ (side.y * roots)
-        noise = np.std(side.y * roots - design[:, kept] @ weights) + 1e-12 * np.abs(side.y).max()
-        scores = np.abs(weights) / (noise * np.linalg.norm(inverse, axis=1) + 1e-300)
-        if len(kept) == 1 or scores.min() > tuning.SWITCH_STANDARD_ERRORS:
+        design = np.c_[(side.X[:, kept] - means[kept]) / spreads[kept], np.ones(side.rows)]
+        inverse = np.linalg.pinv(design * roots[:, None])
+        noise = np.std(target - roots * (design @ (inverse @ target))) + 1e-12 * abs(side.y).max()
+        inverse[:-1] /= spreads[kept, None]
+        inverse[-1] -= means[kept] @ inverse[:-1]
+        weights = inverse @ target
+        scores = abs(weights) / (noise * np.linalg.norm(inverse, axis=1) + 1e-300)
+        if scores[:-1].min(initial=np.inf) > tuning.SWITCH_STANDARD_ERRORS:
             break
-        kept = np.delete(kept, scores.argmin())
-    by_column = dict(zip(kept.tolist(), weights.tolist(), strict=True))
-    intercept = by_column.pop(len(side.features), 0.0)
-    return sum_of(intercept, [(weight, (side.features[at],)) for at, weight in by_column.items()])
+        kept = np.delete(kept, scores[:-1].argmin())
+    intercept = float(weights[-1]) if scores[-1] > tuning.SWITCH_STANDARD_ERRORS else 0.0
+    columns = [(side.features[at],) for at in kept]
+    return sum_of(intercept, zip(weights[:-1].tolist(), columns, strict=True))
 
 
 def _roundest(low: float, high: float) -> float:

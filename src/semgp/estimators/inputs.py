@@ -18,6 +18,7 @@ from semgp.expressions.expression import Expression, Feature, substitute
 from semgp.formula import Formula
 
 MAX_CLASSES = 100
+_LEAST_DISTINCT_ROWS = 4
 _SMALL_TABLE = 200  # rows; there each one sways the search, so their order must not
 
 
@@ -142,8 +143,7 @@ def datasets_for(
     """One for each target. Copies of a row are no more evidence, so they become its weight."""
     X, weights, groups = sample.frame.matrix(features), sample.weights, sample.groups
     rows: np.ndarray | slice = slice(None)
-    # Yes/no columns make so few distinct rows that these repeat by design, as in a truth table.
-    if (copies := repeat_labels(X, sample.y)) is not None and not np.isin(X, (0, 1)).all():
+    if (copies := repeat_labels(X, sample.y)) is not None and not _repeats_by_design(X, copies):
         rows, weights = np.unique(copies, return_index=True)[1], np.bincount(copies, weights) * 1.0
     if len(sample.y[rows]) <= _SMALL_TABLE:
         order = neutral_order(X[rows], sample.y[rows])
@@ -161,6 +161,12 @@ def datasets_for(
         )
         for y in targets
     ]
+
+
+def _repeats_by_design(X: np.ndarray, copies: np.ndarray) -> bool:
+    """Whether the columns allow so few distinct rows that these must repeat, as in a tariff."""
+    is_two_level = ((X == X.min(axis=0)) | (X == X.max(axis=0))).all()
+    return bool(is_two_level or copies.max() + 1 < _LEAST_DISTINCT_ROWS)
 
 
 def read_starting_formulas(formulas: Any) -> list[Expression]:
