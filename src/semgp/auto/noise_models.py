@@ -27,24 +27,51 @@ def leading_place(
     """That of the archive with the best score. The first is under constant noise.
 
     A formula that is wrong leaves errors that look like another kind of noise, and following those
-    costs accuracy. So short of an overwhelming lead or a much simpler law, the other kind's best
-    formula must agree with least squares, and the reference model must not improve on it.
+    costs accuracy. So short of plain evidence, the other kind's best formula must agree with least
+    squares, and the reference model must not improve on it.
     """
-    plain, data = archives[0].best, archives[0].selection.quick.data
-    overwhelming = tuning.OVERWHELMING_NOISE_LEAD * data.rows * data.independence
+    plain = archives[0]
     for place in sorted(range(len(archives)), key=lambda at: archives[at].best.cost):
-        best = archives[place].best
-        fits_well = archives[place].unexplained < tuning.NOISY
-        is_telling = fits_well or archives[place].selection.objective.sets_rows_aside
-        is_simpler_law = archives[place].unexplained < tuning.SURELY_A_LAW and len(
-            best.expression
-        ) < tuning.SIMPLER * len(plain.expression)
-        if place == 0 or is_simpler_law or (is_telling and plain.cost - best.cost > overwhelming):
+        other = archives[place]
+        if place and _only_approximates(other, plain):
+            continue
+        if place == 0 or _is_a_simpler_law(other, plain) or _is_overwhelming(other, plain):
             return place
-        formulas = plain.expression, best.expression
-        squares = data.unit_weights * ((data.evaluate(formulas) - data.y) / data.spread) ** 2
-        # Least squares can remove about as many of the largest errors as it has constants.
-        excusable = np.sort(squares[1])[::-1][: 1 + max(len(free_places(f)) for f in formulas)]
-        if squares[1].sum() - squares[0].sum() <= excusable.sum() and beats_reference(formulas[1]):
+        if _agrees_with_least_squares(other, plain) and beats_reference(other.best.expression):
             return place
     return 0
+
+
+def _errors(archive: Archive) -> np.ndarray:
+    data = archive.selection.quick.data
+    errors = (data.evaluate([archive.best.expression])[0] - data.y) / data.spread
+    return errors * np.sqrt(data.unit_weights)
+
+
+def _is_a_simpler_law(other: Archive, plain: Archive) -> bool:
+    is_simpler = len(other.best.expression) < tuning.SIMPLER * len(plain.best.expression)
+    return is_simpler and other.unexplained < tuning.SURELY_A_LAW
+
+
+def _is_overwhelming(other: Archive, plain: Archive) -> bool:
+    data, objective = other.selection.quick.data, other.selection.objective
+    lead = (plain.best.cost - other.best.cost) / (data.rows * data.independence)
+    fits_well = objective.sets_rows_aside or other.unexplained < tuning.NOISY
+    return fits_well and lead > tuning.OVERWHELMING_NOISE_LEAD
+
+
+def _only_approximates(other: Archive, plain: Archive) -> bool:
+    """Whether it is too long for a law, on a table of many columns that least squares fits well.
+
+    Its largest errors are then likelier to be the hardest rows than to be noise.
+    """
+    is_wide = len(other.selection.data.features) > tuning.LAB_COLUMNS
+    is_long = len(other.best.expression) > tuning.LONGEST_LAW
+    return is_wide and is_long and plain.unexplained < tuning.NOISY
+
+
+def _agrees_with_least_squares(other: Archive, plain: Archive) -> bool:
+    """Least squares can remove about as many of the largest errors as it has constants."""
+    squares = _errors(other) ** 2
+    constants = max(len(free_places(each.best.expression)) for each in (other, plain))
+    return bool(np.sort(squares)[::-1][1 + constants :].sum() <= (_errors(plain) ** 2).sum())

@@ -167,6 +167,7 @@ LONGEST_SHAPE, LONGEST_TERM = 100, 30  # words
 # Noise models
 LIVE_NOISE_MARGIN = 8.0  # nats behind the leader within which a noise model is searched too
 OVERWHELMING_NOISE_LEAD = 0.6  # nats per row
+LONGEST_LAW = 25  # nodes
 SIMPLER = 0.7  # the share of the nodes that makes one noise model's law much simpler
 SHARED_FORMULAS = 3  # of each noise model, refitted under the others
 KEPT_FORMULAS = 20  # in each archive, besides the best of each size
