@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 import semgp
 from semgp.data.dataset import Dataset
 from semgp.engine import budget
+from semgp.engine.state import programs_in
 from semgp.expressions.expression import Feature
 from semgp.expressions.primitives import Primitive
 from semgp.fitting import driver
@@ -144,12 +145,12 @@ def test_a_simple_truth_under_heavy_noise_stays_simple():
     assert model.formula_.size <= 7 and {f.column for f in model.formula_.features} == {"a", "b"}
 
 
-def test_bagging_resumes_to_the_same_result():
+def test_distillation_resumes_to_the_same_result():
     y = (TABLE.a * TABLE.b - TABLE.c**2 / TABLE.d + 2 * NOISE > 6).to_numpy(float)
     data, states = Dataset(TABLE.to_numpy(), y, [Feature(c) for c in TABLE]), []
     task = data, Settings(semgp.Auto(), Bernoulli()), driver.Budget(8)
     whole = driver.fit(*task, on_step=lambda build: states.append(build()))
-    assert states[6]["bags"] == 8
+    assert programs_in(states[6], "distilled ")
     resumed = driver.fit(*task, state=states[6])
     assert (resumed.front, resumed.history) == (whole.front, whole.history)
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import semgp
+from semgp.data.dataset import Dataset
 from semgp.expressions.expression import Feature
 from semgp.model.ranges import column_ranges
 
@@ -17,11 +18,12 @@ def fitted():
     return model
 
 
-@pytest.mark.parametrize("rows", [3, 64, 1000])
+@pytest.mark.parametrize("rows", [3, 64, 5000])
 @pytest.mark.parametrize("order", "CF")
 def test_ranges_are_those_of_the_numbers_and_dates(rows, order):
     X = np.asarray(np.random.default_rng(0).normal(size=(rows, 3)), order=order)
-    ranges = column_ranges(X, [Feature("a"), Feature("b", "equals", "x"), Feature("c", "days")])
+    features = [Feature("a"), Feature("b", "equals", "x"), Feature("c", "days")]
+    ranges = column_ranges(Dataset(X, np.zeros(rows), features))
     assert ranges == {"a": (min(X[:, 0]), max(X[:, 0])), "c": (min(X[:, 2]), max(X[:, 2]))}
 
 
