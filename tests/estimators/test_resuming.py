@@ -1,6 +1,7 @@
 import pickle
 import signal
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
@@ -61,6 +62,35 @@ def test_a_killed_fit_resumes_to_the_unbroken_result(job, table, tmp_path, monke
     pd.testing.assert_frame_equal(model.front_, front, check_exact=True)
     assert len(shares) < len(unbroken)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("share", [0.15, 0.7])
+@pytest.mark.parametrize("kind", ["constant", "relative", "heavy-tailed", "weak"])
+def test_a_small_noisy_table_resumes_to_the_unbroken_result(
+    kind, share, table, noise, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(checkpoints.Checkpoint, "is_due", True)
+    X, noise = table[:25], noise[:25]
+    law = np.exp(1.7 * X.a) / X.b
+    y = {
+        "constant": law + noise,
+        "relative": law * (1 + 0.03 * noise),
+        "heavy-tailed": law + noise + 300 * (X.index == 4),
+        "weak": X.a + X.b - X.c + 0.7 * noise,
+    }[kind]
+    model, shares = SymbolicRegressor(generations=6, random_state=3), []
+    whole = clone(model).fit(X, y)
+    model.set_params(checkpoint=tmp_path / "state")
+    with pytest.raises(Killed):
+        model.fit(X, y, on_progress=after(share, kill))
+    model.fit(X, y, on_progress=lambda done, _: shares.append(done))
+    assert shares[0] >= share
+    pd.testing.assert_frame_equal(model.front_, whole.front_, check_exact=True)
+    assert (model.noise_, model.rivals_, model.notes_) == (
+        whole.noise_,
+        whole.rivals_,
+        whole.notes_,
+    )
 
 
 def test_ctrl_c_keeps_the_best_so_far_and_can_be_resumed(job, table, tmp_path):
