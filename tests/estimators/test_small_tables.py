@@ -152,3 +152,35 @@ def test_a_classifier_takes_no_sine_of_a_yes_or_no(seed):
     y = X @ [1.2, 0.9, -0.8, 0, 0.8, 0] + rng.logistic(size=250) > 2.8
     model = SymbolicClassifier(generations=5, random_state=0).fit(X, y)
     assert model.formula_.features and not functions_in(model.formula_) & {"sin", "cos"}
+
+
+SATURATING = np.linspace(0.3, 25, 15)
+RATES = 14.2 * SATURATING / (3.7 + SATURATING) + 0.1 * noise(15)
+
+
+@pytest.mark.parametrize("x_unit, y_unit", [(1e30, 1e30), (1e-30, 1e-30), (1, 1e-3), (1e-6, -1)])
+def test_the_same_curve_is_chosen_in_any_units(x_unit, y_unit):
+    x, moved = SATURATING, x_unit * SATURATING
+    outputs = fit({"x": moved}, y_unit * RATES, generations=3).predict({"x": moved}) / y_unit
+    assert outputs == pytest.approx(fit({"x": x}, RATES, generations=3).predict({"x": x}), 2e-3)
+
+
+def test_an_offset_in_the_column_does_no_harm():
+    x = 1.7e9 + SATURATING
+    assert fit({"x": x}, RATES).predict({"x": x}) == pytest.approx(RATES, abs=0.3)
+
+
+def test_neither_the_order_of_the_rows_nor_threads_matter():
+    model = SymbolicRegressor(generations=3, random_state=0, n_jobs=2)
+    model.fit({"x": SATURATING[::-1]}, RATES[::-1])
+    assert model.formula_ == fit({"x": SATURATING}, RATES, generations=3).formula_
+
+
+def test_rivals_that_the_rows_cannot_tell_apart_are_shown():
+    x = np.linspace(2, 4, 8)
+    y = 3.1 * x**0.6 * (1 + 0.03 * noise(8))
+    model = fit({"x": x}, y)
+    assert model.rivals_ and model.formula_ not in model.rivals_
+    assert "close rival" in " ".join(model.notes_)
+    for rival in model.rivals_:
+        assert rival.evaluate({"x": x}) == pytest.approx(y, rel=0.1)

@@ -57,7 +57,7 @@ def test_vector_maths_is_within_five_ulps_over_the_whole_range(name, dtype):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_special_values_match_numpy(name):
     values = SPECIAL[:7] if name == "pow" else SPECIAL
-    columns = [each.ravel() for each in np.meshgrid(values, values)][: BUILT_IN[name].arity]
+    columns = [each.ravel() for each in np.meshgrid(*[values] * BUILT_IN[name].arity)]
     with np.errstate(all="ignore"):
         expected = naive.NUMPY[name](*columns)
     if name == "pow":

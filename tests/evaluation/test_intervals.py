@@ -16,13 +16,17 @@ BOX = np.array([[0.1, 0.9], [0.1, 0.9]])
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_each_rule_holds_every_value_and_little_more(name):
     primitive, rng, proved = BUILT_IN[name], np.random.default_rng(0), 0
-    expression = (*FEATURES[: primitive.arity], primitive)
+    width = max(2, primitive.arity)
+    features = naive.features(width)
+    expression = (*features[: primitive.arity], primitive)
     for _ in range(150):
-        box = np.sort(rng.normal(size=(2, 2)) * rng.choice([0.3, 1, 5]), axis=1)
+        box = np.sort(rng.normal(size=(width, 2)) * rng.choice([0.3, 1, 5]), axis=1)
         box[1] = np.round(box[1, 0]) if name == "pow" and rng.random() < 0.5 else box[1]
-        axes = [np.r_[np.linspace(*each, 61), np.clip(0, *each)] for each in box]
-        points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
-        values, (low, high) = naive.outputs(expression, points), bounds(expression, FEATURES, box)
+        axes = [
+            np.r_[np.linspace(*each, 61 if width == 2 else 5), np.clip(0, *each)] for each in box
+        ]
+        points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, width)
+        values, (low, high) = naive.outputs(expression, points), bounds(expression, features, box)
         if math.isfinite(low):
             proved, slack = proved + 1, 1e-12 * max(-low, high)
             assert low - slack <= values.min() and values.max() <= high + slack

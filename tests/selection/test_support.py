@@ -4,7 +4,12 @@ import pytest
 
 from semgp.data.dataset import Dataset
 from semgp.expressions.parsing import parse
-from semgp.selection.support import FiniteParts, SinesHaveCycles, without_idle_parts
+from semgp.selection.support import (
+    ColumnsActOnSeveralRows,
+    FiniteParts,
+    SinesHaveCycles,
+    without_idle_parts,
+)
 
 RNG = np.random.default_rng(0)
 # x1 runs from 0 to 1, x2 is positive, and x3 is a yes or no.
@@ -78,3 +83,11 @@ def test_a_sine_needs_a_cycle_that_the_rows_show(text, is_accepted):
 def test_a_law_may_take_the_sine_of_a_plain_angle(text, is_accepted):
     data = Dataset(X, naive.outputs(parse(text), X) + 0.01 * NOISE.y, NOISE.features)
     assert SinesHaveCycles(data).accepts(parse(text), data) == is_accepted
+
+
+@pytest.mark.parametrize(
+    "text, is_accepted",
+    [("x1 + x2", True), ("x2 + x3", True), ("exp(60 * x1)", True), ("x2 + max(x1, 0.99)", False)],
+)
+def test_no_column_is_there_for_one_row_alone(text, is_accepted):
+    assert ColumnsActOnSeveralRows().accepts(parse(text), NOISE) == is_accepted

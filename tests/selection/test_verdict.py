@@ -19,6 +19,10 @@ def scored(text, cost, deviance=None):
     return Scored(cost, 1 + cost if deviance is None else deviance, parse(text))
 
 
+def rivals(*candidates):
+    return close_rivals(candidates, DATA)
+
+
 def remarks(*candidates):
     return " ".join(verdict_on(candidates, Normal(), DATA).remarks)
 
@@ -26,17 +30,18 @@ def remarks(*candidates):
 def test_rivals_are_the_close_ones_in_order():
     near, nearer = scored("log(x1)", 0.9 * RIVAL_NATS), scored("sqrt(x1)", 0.1)
     others = [scored("exp(x1)", 1.1 * RIVAL_NATS), scored("1 / x1", math.inf), scored("x1", 0)]
-    assert close_rivals([near, *others, nearer]) == (nearer.expression, near.expression)
+    assert rivals(near, *others, nearer) == (nearer.expression, near.expression)
 
 
 def test_other_constants_or_another_arrangement_make_no_rival():
     best = scored("2.1 * x1 + 4.2", 0, deviance=5)
-    assert not close_rivals([best, scored("2.2 * x1 + 4.1", 1), scored("2.1 * (x1 + 2)", 1, 5)])
+    assert not rivals(best, scored("2.2 * x1 + 4.1", 1), scored("2.1 * (x1 + 2)", 1, 5))
+    assert not rivals(best, scored("log(exp(2.2 * x1))", 1))
 
 
 def test_only_a_few_rivals_are_shown():
     many = [scored("x1" + " * x2" * count, count / 100) for count in range(30)]
-    assert close_rivals(many) == tuple(each.expression for each in many[1:6])
+    assert rivals(*many) == tuple(each.expression for each in many[1:6])
 
 
 def test_a_clear_winner_needs_no_remark():
