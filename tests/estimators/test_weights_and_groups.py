@@ -31,6 +31,13 @@ def test_copies_of_the_rows_are_no_more_evidence():
     assert fit(np.tile(X, (5, 1)), np.tile(Y, 5)).formula_ == fit(X, Y).formula_
 
 
+@pytest.mark.parametrize("levels", [(0.0, 1.0), (1.0, 2.0)])
+def test_two_levels_that_repeat_exactly_are_both_fitted(levels):
+    x = np.repeat(levels, 20)[:, None]
+    y = 2.37 * x[:, 0] + 1.11
+    assert fit(x, y).predict(x) == pytest.approx(y)
+
+
 def test_error_bars_give_the_weighted_least_squares_line():
     x, sigma = X[:, :1], np.where(np.arange(20) % 2, 0.02, 2.0)
     y = 2.37 * x[:, 0] + 4.13 + sigma * NOISE

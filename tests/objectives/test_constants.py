@@ -36,20 +36,21 @@ def test_each_derivative_equals_finite_differences(name):
 
     def tree(a, b):
         arguments = f"{a} * x1", f"{b} * x2"
-        return (*sum(map(parse, arguments[: primitive.arity]), ()), primitive)
+        test = parse("x1 - x2") if primitive.arity == 3 else ()
+        return (*test, *sum(map(parse, arguments[: primitive.arity]), ()), primitive)
 
     slopes = [
         (naive.outputs(tree(0.7 + da, 0.6 + db), X) - naive.outputs(tree(0.7 - da, 0.6 - db), X))
         / 2e-7
         for da, db in ((1e-7, 0), (0, 1e-7))[: primitive.arity]
     ]
-    fitter = fitter_for(NOISE)
-    for place, slope in zip((0, 3), slopes, strict=False):
+    fitter, first = fitter_for(NOISE), tree(0.7, 0.6).index(0.7)
+    for place, slope in zip((first, first + 3), slopes, strict=False):
         variance = fitter.fit(tree(0.7, 0.6), [place], 0).variances[0]
         assert 1 / variance == pytest.approx(WEIGHTS @ slope**2, rel=1e-6)
     truth = naive.outputs(tree(0.8, 0.6), X)  # and its sign, or no step would help
     fitter = fitter_for(truth)
-    assert fitter.fit(tree(0.7, 0.6), [0]).expression[0] == pytest.approx(0.8)
+    assert fitter.fit(tree(0.7, 0.6), [first]).expression[first] == pytest.approx(0.8)
 
 
 def test_levenberg_marquardt_finds_scipys_minimum():

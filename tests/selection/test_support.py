@@ -5,9 +5,11 @@ import pytest
 from semgp.data.dataset import Dataset
 from semgp.expressions.parsing import parse
 from semgp.selection.support import (
-    ColumnsActOnSeveralRows,
     FiniteParts,
+    NoPoleBetweenRows,
+    PartsActOnSeveralRows,
     SinesHaveCycles,
+    points_between,
     without_idle_parts,
 )
 
@@ -87,7 +89,26 @@ def test_a_law_may_take_the_sine_of_a_plain_angle(text, is_accepted):
 
 @pytest.mark.parametrize(
     "text, is_accepted",
-    [("x1 + x2", True), ("x2 + x3", True), ("exp(60 * x1)", True), ("x2 + max(x1, 0.99)", False)],
+    [
+        ("x1 + x2 + x3", True),
+        ("exp(60 * x1)", True),
+        ("x2 + max(x1, 0.7)", True),
+        ("x2 + max(x1, 0.99)", False),
+        ("x2 + min(x1, 0.99)", False),
+        ("x1 + 2 + 900 * exp(-9000 * (x1 - 0.3333)^2)", False),
+        ("x1 + 2 + 1e-170 * exp(400 * x1)", False),
+    ],
 )
-def test_no_column_is_there_for_one_row_alone(text, is_accepted):
-    assert ColumnsActOnSeveralRows().accepts(parse(text), NOISE) == is_accepted
+def test_no_part_is_there_for_one_row_alone(text, is_accepted):
+    assert PartsActOnSeveralRows().accepts(parse(text), NOISE) == is_accepted
+
+
+@pytest.mark.parametrize(
+    "text, is_accepted",
+    [("1 / (x2 - x1)", True), ("log(x2 - x1)", True), ("1 / (x2 - x1 - 0.6137)", False)],
+)
+def test_a_pole_may_lie_in_a_corner_that_no_rows_surround(text, is_accepted):
+    lower = np.linspace(0, 5, 40)
+    data = Dataset(np.c_[lower, lower + X[:, 1] - 1.8], NOISE.y, naive.features(2))
+    assert NoPoleBetweenRows(points_between(data)).accepts(parse(text), data) == is_accepted
+    assert not NoPoleBetweenRows(None).accepts(parse(text), data)

@@ -36,7 +36,7 @@ def test_rivals_are_the_close_ones_in_order():
 def test_other_constants_or_another_arrangement_make_no_rival():
     best = scored("2.1 * x1 + 4.2", 0, deviance=5)
     assert not rivals(best, scored("2.2 * x1 + 4.1", 1), scored("2.1 * (x1 + 2)", 1, 5))
-    assert not rivals(best, scored("log(exp(2.2 * x1))", 1))
+    assert not rivals(best, scored("log(exp(2.2 * x1)) + 3.9", 1))
 
 
 def test_only_a_few_rivals_are_shown():
