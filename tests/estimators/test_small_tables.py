@@ -89,7 +89,9 @@ def test_a_power_law_is_right_over_four_decades(is_weighted):
     assert model.predict({"x": x}) == pytest.approx(0.7 * x**1.5, rel=0.015)
 
 
-@pytest.mark.parametrize("rows, outlier", [(20, 7), (40, 39), (300, 100)])
+@pytest.mark.parametrize(
+    "rows, outlier", [(10, 0), (10, 9), (20, 7), (30, 0), (30, 29), (40, 39), (300, 100)]
+)
 def test_a_single_outlier_is_named_and_does_not_bend_the_line(rows, outlier):
     x = np.linspace(1, 9, rows)
     y = 2.3 * x + 4.1 + 0.3 * noise(rows)
