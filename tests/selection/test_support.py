@@ -71,7 +71,7 @@ def test_no_part_may_pass_through_an_infinity(text, is_accepted):
         ("cos(913.7 * x1)", False),
         ("sin(6.17 * x3)", False),
         ("sin(13.7 * x1) + cos(2.17 * x1)", False),
-        ("sin(x1)", False),
+        ("sin(2 * x1)", False),
     ],
 )
 def test_a_sine_needs_a_cycle_that_the_rows_show(text, is_accepted):
@@ -80,7 +80,12 @@ def test_a_sine_needs_a_cycle_that_the_rows_show(text, is_accepted):
 
 @pytest.mark.parametrize(
     "text, is_accepted",
-    [("x2 * sin(x1)", True), ("x2 * sin(1.0731 * x1)", False), ("x2 * sin(x3)", False)],
+    [
+        ("x2 * sin(2 * x1)", True),
+        ("x2 * sin(x1 / 2)", False),
+        ("x2 * sin(2.0731 * x1)", False),
+        ("x2 * sin(x3)", False),
+    ],
 )
 def test_a_law_may_take_the_sine_of_a_plain_angle(text, is_accepted):
     data = Dataset(X, naive.outputs(parse(text), X) + 0.01 * NOISE.y, NOISE.features)
