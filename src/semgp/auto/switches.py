@@ -81,7 +81,7 @@ def _linear(side: Dataset) -> Expression:
             break
         kept = np.delete(kept, scores[:-1].argmin())
     intercept = float(weights[-1]) if scores[-1] > tuning.SWITCH_STANDARD_ERRORS else 0.0
-    columns = [(side.features[at],) for at in kept]
+    columns = [(side.features[at],) for at in kept.tolist()]
     return sum_of(intercept, zip(weights[:-1].tolist(), columns, strict=True))
 
 

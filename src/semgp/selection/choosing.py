@@ -9,7 +9,7 @@ import numpy as np
 
 from semgp.constraints import Constraint
 from semgp.data.dataset import Dataset
-from semgp.expressions.expression import Expression
+from semgp.expressions.expression import Expression, features_of
 from semgp.expressions.primitives import MUL, Primitive
 from semgp.expressions.simplify import simplify
 from semgp.objectives.constants import Fit, Fitter, free_places, linear_places
@@ -24,6 +24,7 @@ QUICK_ROWS, FINAL_ROWS = 1024, 32_768
 # As shares of a constant's deviance: float64's rounding error, with room for some cancellation,
 _FLOOR = 1e-24
 NEARLY_EXACT = 1e-11  # and what float32, or a file with six digits, leaves of an exact law.
+_CHANCE_NATS = 1.5
 _VISIBLE_GAIN = 0.999  # a longer formula is shown only if it has less than this share of the error
 
 
@@ -91,7 +92,9 @@ class Scorer:
         )
 
     def penalty(self, expression: Expression) -> float:
-        return self.score.node_penalty * complexity(expression)
+        # The more columns there are, the likelier it is that one moves with the target by chance.
+        chance = _CHANCE_NATS * math.log(len(self.data.features)) if features_of(expression) else 0
+        return self.score.node_penalty * complexity(expression) + chance
 
     def unexplained(self, deviance: float) -> float:
         return deviance / (self.null_deviance + 1e-300)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from semgp.objectives.constants import free_places
 _LEAST_CYCLES, _LEAST_VALUES_PER_CYCLE, _LEAST_VALUES = 0.9, 2.2, 5
 _LEAST_ROWS, _ROWS_FOR_TWO = 8, 20  # in a table, for one of its rows to be too few, and two
 _COLUMN_SHARE, _TERM_SHARE = 0.9, 0.97
+_LONE, _FULL_LEVERAGE = 5.0, 0.995  # the first in ranges of the other targets
 # Which argument of each function, counted from 1, must stay clear of zero.
 _CRITICAL: dict[object, int] = {DIV: 2, LOG: 1, POW: 1}
 _POINTS_BETWEEN, _NEAREST_APPROACH = 512, 0.5  # the last as a share of the nearest on a row
@@ -85,7 +87,25 @@ class PartsActOnSeveralRows(Constraint):
                 _is_concentrated(outputs - without, outputs, 1, _COLUMN_SHARE)
                 or _is_concentrated(effects, outputs, few, _TERM_SHARE)
                 or _clamps_one_row(expression, data)
+                or _bends_to_a_lone_target(expression, data)
             )
+
+
+def _bends_to_a_lone_target(expression: Expression, data: Dataset) -> bool:
+    """Whether a target far from all others has a constant to itself: a leverage of nearly 1."""
+    lone, places = int(abs(data.y - np.median(data.y)).argmax()), free_places(expression)
+    others = np.delete(data.y, lone)
+    if not places or abs(data.y[lone] - np.median(others)) < _LONE * np.ptp(others):
+        return False
+    nudged = [
+        (*expression[:at], cast(float, expression[at]) * (1 + 1e-7), *expression[at + 1 :])
+        for at in places
+    ]
+    outputs, *changed = data.evaluate([expression, *nudged])
+    slopes = ((np.array(changed) - outputs) / (abs(outputs) + 1e-300)).T
+    if abs(outputs[lone] - data.y[lone]) > abs(data.y[lone]) / 2 or not np.isfinite(slopes).all():
+        return False
+    return bool((np.linalg.qr(slopes)[0][lone] ** 2).sum() > _FULL_LEVERAGE)
 
 
 def _clamps_one_row(expression: Expression, data: Dataset) -> bool:
@@ -169,7 +189,11 @@ class SinesHaveCycles(Constraint):
                 or distinct < _LEAST_VALUES
             ):
                 errors = rows.unit_weights @ ((outputs - rows.y) / rows.spread) ** 2 / rows.rows
-                is_plain = not free_places(angle) and np.ptp(each) > _LEAST_RADIANS
+                is_plain = (
+                    rows.rows >= _LEAST_ROWS
+                    and not free_places(angle)
+                    and np.ptp(each) > _LEAST_RADIANS
+                )
                 if not (is_plain and distinct >= _LEAST_VALUES and errors < _LAW_LIKE):
                     return False
         return True
