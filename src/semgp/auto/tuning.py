@@ -40,7 +40,7 @@ KNOWN_SCALE = Regime(
 # An experiment's table is likely to follow a law, which other tables of numbers seldom do.
 FOR_A_LAB = Distilling(head_start=-2.0, least_gain=1.5, node_penalty=0.3)
 FOR_A_NUMBER = Distilling(head_start=6.0, least_gain=0.5, node_penalty=0.05)
-FOR_A_CLASS = Distilling(head_start=3.0, least_gain=-0.5, node_penalty=0.02)
+FOR_A_CLASS = Distilling(head_start=3.0, least_gain=-1.5, node_penalty=0.02)
 
 # Breeding a sum
 DROP_CHANCE = 0.45  # that one more of the parent's terms is dropped first

@@ -12,15 +12,16 @@ from semgp.expressions.expression import Expression
 from semgp.expressions.primitives import ADD, DIV, MUL, SUB, TANH
 from semgp.fitting.driver import Found
 from semgp.jit.threads import in_threads
-from semgp.model.calibrating import calibrate, output_at
+from semgp.model.calibrating import calibrate, logit, output_at
 from semgp.model.metrics import Ranking, regression_scores
-from semgp.model.model import Candidate, Front
+from semgp.model.model import Calibration, Candidate, Front
 from semgp.objectives.constants import free_places
 from semgp.selection.verdict import Verdict
 
 # Thresholds kept for the chosen formula and for the others; they are most of a model's file.
 _CHOSEN_POINTS, _OTHER_POINTS = 200, 20
 _MOST_VOTERS = 15
+_LEAST_SLOPE = 0.2  # of the calibration of a formula that is fitted as log-odds
 # Up to this size, keeping a copy of the rows is cheaper than scoring formulas nobody may ask for.
 _LAZY_BYTES = 1 << 21
 
@@ -44,9 +45,14 @@ def class_front(found: Found, data: Dataset, threads: int, positive: int, vote: 
 
     def candidate(data: Dataset, expression: Expression, points: int, has_scale: bool) -> Candidate:
         is_log_odds = by_size and expression in found.front
-        ranking = Ranking(data.evaluate([expression])[0], data.y == 1, data.weights)
+        outputs = data.evaluate([expression])[0]
+        ranking = Ranking(outputs, data.y == 1, data.weights)
         unseen = _left_out_ranking(expression, found.verdict) if is_log_odds else None
         calibration = calibrate(unseen or ranking, prevalence, bounded=not has_scale)
+        if unseen and calibration.slope < _LEAST_SLOPE and len(expression) > 1:
+            # With a handful of positives that estimate is rough, and must not erase the ranking.
+            middle = float(np.nanmedian(outputs))
+            calibration = Calibration(_LEAST_SLOPE, logit(prevalence) - _LEAST_SLOPE * middle)
         # Calling a row positive once it is likelier than the average row to be so gives the
         # best mean of sensitivity and specificity, however rare the class.
         threshold = output_at(calibration, prevalence) if has_scale else 0.0
