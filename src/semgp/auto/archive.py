@@ -20,9 +20,13 @@ class Archive:
     def __init__(self, selection: ModelSelection, rounding: bool) -> None:
         self.selection, self._scorer = selection, selection.quick
         self._rounding = rounding and selection.objective.has_free_scale
-        self.best = selection.assess(self._scorer.constant, self._scorer)
         self._by_form: dict[Expression, Scored] = {}
         self.is_exact = False
+
+    @cached_property
+    def best(self) -> Scored:
+        """At first the best constant, which a fit that ends at once never needs."""
+        return self.selection.assess(self._scorer.constant, self._scorer)
 
     @property
     def formulas(self) -> list[Expression]:

@@ -67,7 +67,7 @@ def law_behind(candidates: Sequence[Scored], plain: ModelSelection) -> Expressio
 
 def under_other_noise(archives: Sequence[Archive], leader: Archive, least: float) -> list[Scored]:
     """Possible rivals from the noise models that do not lead. None costs less than `least`."""
-    if leader.selection.data.rows > tuning.SMALL_TABLE:
+    if leader.is_exact or leader.selection.data.rows > tuning.SMALL_TABLE:
         return []
     scored = (
         each.selection.assess(formula)
