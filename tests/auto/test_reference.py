@@ -5,6 +5,7 @@ from scipy.special import expit
 from sklearn.linear_model import BayesianRidge, LogisticRegression, Ridge
 from sklearn.model_selection import cross_val_predict
 
+import semgp
 from semgp.auto import tuning
 from semgp.auto.reference import fit_reference, share_of
 from semgp.data.dataset import Dataset
@@ -98,3 +99,12 @@ def test_the_columns_units_do_not_matter():
 def test_two_models_shares_add_up_and_a_clear_leader_takes_all():
     assert [share_of(lead) for lead in (-20, 0, 20)] == pytest.approx([0, 0.5, 1])
     assert 0.5 < share_of(1) == pytest.approx(1 - share_of(-1))
+
+
+def test_a_column_with_a_long_tail_is_not_followed_in_a_straight_line():
+    rng = np.random.default_rng(0)
+    X = np.c_[np.exp(2 * rng.normal(size=60)), rng.normal(size=(60, 3))]
+    y = 10 - np.log(X[:, 0]) + X[:, 1] + 2 * rng.normal(size=60)
+    formula = semgp.SymbolicRegressor(generations=4, random_state=0).fit(X, y).formula_
+    far = 20 * X[:, 0].max()
+    assert formula.evaluate(np.array([[far, 0, 0, 0]])) == pytest.approx(10 - np.log(far), abs=4)

@@ -34,7 +34,7 @@ class AdditiveSearch:
         self.regime = settings.method.regime(objective)
         strata = objective.strata(whole.y)
         sample = whole.sample(tuning.SEARCH_ROWS, settings.seed, strata, reweigh=False)
-        self.whole, self.sample = whole, sample
+        self.whole, self.sample, self.functions = whole, sample, selection.functions
         self.objective, working = objective.for_sums(sample, pilot)
         self.structure = Scaled(working, *self.objective.standard_scale(working))
         self.data = self.structure.data
@@ -61,7 +61,7 @@ class AdditiveSearch:
         floor: float = 0.0,
     ) -> Search:
         """On rows like `self.data`. A `node_penalty` says that the target has no noise."""
-        settings, regime, functions = self._settings, self.regime, self._selection.functions
+        settings, regime, functions = self._settings, self.regime, self.functions
         method, objective = settings.method, self.objective
         usual = max(
             regime.node_penalty / data.independence, regime.least_gain_per_node * data.rows / 2

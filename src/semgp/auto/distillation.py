@@ -18,8 +18,9 @@ from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
 from semgp.engine.search import Search
 from semgp.expressions.expression import Expression
+from semgp.expressions.primitives import LOG
 from semgp.objectives.constants import free_places
-from semgp.objectives.score import LEAST_GAIN_PER_NODE, complexity, evidence
+from semgp.objectives.score import complexity, evidence
 
 
 class Distillation:
@@ -83,7 +84,8 @@ class Distillation:
 
     @cached_property
     def reference(self) -> Posterior:
-        return fit_reference(self._data, self._objective, self._widened.X[self._data.rows :])
+        extra, may_log = self._widened.X[self._data.rows :], LOG in self._additive.functions
+        return fit_reference(self._data, self._objective, extra, may_log)
 
     def _outputs(self, formula: Expression) -> np.ndarray:
         return self._widened.evaluate([self._additive.inner(formula)])[0]
@@ -124,14 +126,17 @@ class Distillation:
 
     @property
     def _node_penalty(self) -> float:
-        least = tuning.DISTILLED_LEAST_GAIN * LEAST_GAIN_PER_NODE * self._rows / 2
-        return max(self._numbers.node_penalty, least * self._objective.has_free_scale)
+        return max(self._numbers.node_penalty, self._numbers.penalty_per_row * self._rows)
 
     def _lines(self, target: Dataset) -> list[Expression]:
         """The nearest linear formulas of one, two and more columns, by forward selection."""
         outputs = self._objective.link(target.y)
         roots = np.sqrt(target.unit_weights * self._objective.derivatives(outputs, target.y)[1])
-        design = np.c_[np.ones(target.rows), target.X] * roots[:, None]
+        logged = self.reference.logged
+        terms = [
+            (each, LOG) if at in logged else (each,) for at, each in enumerate(target.features)
+        ]
+        design = np.c_[np.ones(target.rows), target.evaluate(terms).T] * roots[:, None]
         rest, wanted, chosen, lines = design.copy(), outputs * roots, [0], list[Expression]()
         sizes = (design**2).sum(axis=0)
         while True:
@@ -139,11 +144,11 @@ class Distillation:
             rest -= np.outer(direction, direction @ rest)
             left = (rest**2).sum(axis=0)
             gains = np.where(left > 1e-9 * sizes, (wanted @ rest) ** 2 / (left + 1e-300), 0)
-            if not gains.any() or 4 * len(chosen) + 1 > self._additive.max_size:
+            if not gains.any() or 4 * len(chosen) + 1 + len(logged) > self._additive.max_size:
                 return lines
             chosen.append(int(gains.argmax()))
             intercept, *weights = np.linalg.lstsq(design[:, chosen], wanted)[0].tolist()
-            columns = [(target.features[each - 1],) for each in chosen[1:]]
+            columns = [terms[each - 1] for each in chosen[1:]]
             lines.append(sum_of(intercept, zip(weights, columns, strict=True)))
 
     def step(self, rival: Expression, generations: int, seed: int, clock: Clock) -> Search:

@@ -83,7 +83,8 @@ def distilled_finalists(
 ) -> tuple[list[Scored], bool]:
     """The distilled formulas, and whether the best has constants that are shrunk.
 
-    Their costs are shifted so that the best is ahead of `rival`, which is itself among them.
+    Their costs are shifted so that the best is ahead of `rival`, which is itself among them, and
+    as far ahead of a constant as the reference model is.
     """
     pairs = sorted(distillation.formulas(rival.expression), key=lambda pair: pair[0])
     scored = [(cost, selection.assess(selection.tidy(formula))) for cost, formula in pairs]
@@ -97,4 +98,6 @@ def distilled_finalists(
         )
         if likeliest.cost < math.inf and (is_as_near or distillation.is_lab_table):
             scored[0], is_shrunk = (least, likeliest), False
-    return [each._replace(cost=rival.cost - 1 + cost - least) for cost, each in scored], is_shrunk
+    constant = selection.assess(selection.final.constant)
+    shift = min(rival.cost - 1, constant.cost - distillation.reference.gain) - least
+    return [each._replace(cost=cost + shift) for cost, each in scored], is_shrunk

@@ -5,6 +5,7 @@ set by the evidence. Bends in single columns and interactions are added as far a
 favours them. `distillation.py` then finds the formula that is nearest to it.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,9 +31,12 @@ class Posterior(NamedTuple):
     optimism: np.ndarray  # per real row: its output, less its output were it left out of the fit
     freedom: float  # the effective number of constants
     is_linear: bool = True
+    logged: Sequence[int] = ()  # the columns that its straight part reads by their logarithms
 
 
-def fit_reference(data: Dataset, objective: Objective, extra: np.ndarray) -> Posterior:
+def fit_reference(
+    data: Dataset, objective: Objective, extra: np.ndarray, may_log: bool = True
+) -> Posterior:
     """The model, with its outputs on the rows `extra` too."""
     X, rows = np.vstack([data.X, extra]).astype(np.float64), data.rows
     spreads = X[:rows].std(axis=0)
@@ -44,6 +48,17 @@ def fit_reference(data: Dataset, objective: Objective, extra: np.ndarray) -> Pos
     X, count = X[:, kept], len(kept)
     basis = _block(standard[:, kept], rows, _LINEAR, np.arange(count))
     linear, _ = _fit(basis, data, objective, tuning.LINEAR_POOLING)
+    # A column with a long tail will have far larger values yet, which a straight line would follow.
+    is_skewed = (X.min(axis=0) > 0) & (
+        X[:rows].max(axis=0) > tuning.LONG_TAIL * np.median(X[:rows], axis=0)
+    )
+    logged: list[int] = []
+    if may_log and is_skewed.any():
+        tamed = np.log(X, out=X.copy(), where=is_skewed)
+        other = _block(tamed / tamed[:rows].std(axis=0), rows, _LINEAR, np.arange(count))
+        rival, _ = _fit(other, data, objective, tuning.LINEAR_POOLING)
+        if rival.gain > linear.gain - tuning.LOG_HEAD_START:
+            basis, linear, logged = other, rival, kept[is_skewed].tolist()
 
     ranks = np.column_stack([_ranks(column, rows) for column in X.T])
     bent = [at for at in range(count) if len(np.unique(X[:rows, at])) > 2][: tuning.BENT_COLUMNS]
@@ -66,6 +81,7 @@ def fit_reference(data: Dataset, objective: Objective, extra: np.ndarray) -> Pos
         linear.optimism + share * (curved.optimism - linear.optimism),
         linear.freedom + share * (curved.freedom - linear.freedom),
         is_linear=share == 0,
+        logged=logged,
     )
 
 

@@ -19,6 +19,7 @@ class Distilling(NamedTuple):
     head_start: float  # nats that the reference model has over the best single formula
     least_gain: float  # nats by which the reference model must beat a constant
     node_penalty: float  # nats that a node of a distilled formula must earn
+    penalty_per_row: float  # or this many for each row, if that is more
 
 
 # Where the size of the noise is estimated, as for a number, and where it is known, as for a class.
@@ -38,9 +39,9 @@ KNOWN_SCALE = Regime(
     support=0.0,
 )
 # An experiment's table is likely to follow a law, which other tables of numbers seldom do.
-FOR_A_LAB = Distilling(head_start=-2.0, least_gain=1.5, node_penalty=0.3)
-FOR_A_NUMBER = Distilling(head_start=6.0, least_gain=0.5, node_penalty=0.05)
-FOR_A_CLASS = Distilling(head_start=3.0, least_gain=-1.5, node_penalty=0.02)
+FOR_A_LAB = Distilling(head_start=3.0, least_gain=1.5, node_penalty=0.2, penalty_per_row=0.0)
+FOR_A_NUMBER = Distilling(head_start=6.0, least_gain=0.5, node_penalty=0.05, penalty_per_row=1.5e-4)
+FOR_A_CLASS = Distilling(head_start=3.0, least_gain=-1.5, node_penalty=0.02, penalty_per_row=5e-5)
 
 # Breeding a sum
 DROP_CHANCE = 0.45  # that one more of the parent's terms is dropped first
@@ -179,6 +180,8 @@ REFERENCE_STEPS = 8
 FIRST_VARIANCE, LEAST_VARIANCE, MOST_VARIANCE = 0.5, 0.01, 400.0  # of each kind of function
 VARIANCE_LIFT, LEAST_COUNTED = 1.0, 0.3  # constants left uncounted; the least share counted
 LINEAR_POOLING, POOLING = 10.0, 5.0  # constants' worth of belief that all columns matter alike
+LONG_TAIL = 10.0  # times its median, a column must reach for its logarithm to be tried
+LOG_HEAD_START = 2.0  # nats
 CURVED_MARGIN = 4.0  # nats by which bends and interactions must beat a straight model
 AVERAGING_NATS = 2.0  # the lead that makes one of two averaged models e times as heavy
 LEAST_SHARE = 0.2  # a model with less weight than this is left out of the average
@@ -189,5 +192,4 @@ FIRST_DISTILLING_ROUND, GENERATIONS_BESIDE_DISTILLING, DISTILLING_GENERATIONS = 
 MADE_UP_PER_ROW, WIDENED_ROWS, NEIGHBOURS = 4, 768, 8
 SCATTER = 0.3  # of a made-up row, in each column's standard deviations
 PLANTED_LINES, DISTILLED_RIDGE = 16, 0.1
-DISTILLED_LEAST_GAIN = 0.5  # times the least gain per node that the score asks for
 SAME_FIT = 0.3  # nats within which maximum-likelihood constants replace distilled ones

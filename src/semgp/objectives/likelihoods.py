@@ -219,7 +219,8 @@ class Bernoulli(Objective):
         return (y > 0.5).view(np.int8)
 
     def divergences(self, outputs: np.ndarray, means: np.ndarray) -> np.ndarray:
-        return 2 * (np.logaddexp(0, outputs) - means * outputs)
+        with np.errstate(invalid="ignore"):  # a formula may be undefined on a row
+            return 2 * (np.logaddexp(0, outputs) - means * outputs)
 
     def derivatives(self, outputs: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         probabilities = self.mean(outputs)

@@ -13,6 +13,8 @@ from semgp.selection.choosing import Scored, best_of
 
 RIVAL_NATS = 3.0  # within this, odds of 20 to 1, two formulas are not told apart
 _MOST_RIVALS, _MOST_OUTLIERS, _COMPARED_ROWS = 5, 5, 64
+# A long formula has endless close variants, so a rival must be short, or clearly shorter than it.
+_SHORT, _SHORTER = 20, 0.7
 SYSTEMATIC = (
     "What this formula leaves is tiny and changes smoothly from row to row, like the error of a "
     "numerical derivative. The longer formulas of the front follow that error."
@@ -40,7 +42,12 @@ def close_rivals(candidates: Sequence[Scored], data: Dataset) -> tuple[Expressio
     shown = [kept]
     for each in others:
         is_close = each.cost < kept.cost + RIVAL_NATS and len(shown) <= _MOST_RIVALS
-        if is_close and not any(_is_the_same(each, other, data) for other in shown):
+        is_worth_reading = len(each.expression) <= max(_SHORT, _SHORTER * len(kept.expression))
+        if (
+            is_close
+            and is_worth_reading
+            and not any(_is_the_same(each, other, data) for other in shown)
+        ):
             shown.append(each)
     return tuple(each.expression for each in shown[1:])
 
