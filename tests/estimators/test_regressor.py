@@ -151,3 +151,17 @@ def test_bad_input_stops_before_the_search(requests, settings, y, weights, messa
     with pytest.raises(SemgpError, match=message):
         quick(**settings).fit([[1], [2], [4]], y, weights)
     assert not requests
+
+
+@pytest.mark.parametrize("method", ["auto", "generational"])
+def test_settings_may_be_numpy_integers_as_a_grid_search_passes_them(method):
+    X = np.random.default_rng(0).uniform(1, 2, (40, 2))
+    y, settings = (
+        np.sin(5 * X).sum(axis=1),
+        {"population_size": 20, "generations": 2, "max_size": 30},
+    )
+    plain, from_numpy = (
+        SymbolicRegressor(method, random_state=0, **{k: kind(v) for k, v in settings.items()})
+        for kind in (int, np.int64)
+    )
+    assert from_numpy.fit(X, y).formula_ == plain.fit(X, y).formula_

@@ -129,3 +129,32 @@ def test_a_warm_start_on_new_rows_begins_from_the_last_front(table, noise, metho
     assert model.front_["r2"].max() >= before - 1e-4
     with pytest.raises(SemgpError, match="columns and classes of the last fit"):
         model.fit(table[["a", "b"]], y)
+
+
+@pytest.mark.parametrize("method", ["auto", "generational"])
+def test_a_warm_start_survives_the_loss_of_its_starting_formulas(method):
+    X = np.random.default_rng(0).uniform(0.1, 0.9, (80, 3))
+    y = np.sin(X[:, 0]) + np.arctan(X[:, 1]) * np.tan(X[:, 2]) + 0.05 * np.cos(99 * X[:, 0])
+    model = SymbolicRegressor(method, generations=2, warm_start=True, random_state=0)
+    model.set_params(starting_formulas=["asin(x1) * cos(x2)", "sin(x1) + atan(x2) * tan(x3)"])
+    first = model.fit(X, y).score(X, y)
+    assert model.set_params(starting_formulas=None).fit(X, y).score(X, y) > first - 0.01
+
+
+def test_a_checkpoint_with_a_flipped_byte_is_refused_or_read_as_it_was(tmp_path):
+    path, rng, refused = tmp_path / "fit.npz", np.random.default_rng(0), 0
+    checkpoint = checkpoints.Checkpoint(path, "key", 7, list)
+    checkpoint.keep(0, {"nodes": np.arange(5), "version": 2})
+    checkpoint.close(is_finished=False)
+    whole = path.read_bytes()
+    for place in range(len(whole)):
+        damaged = bytearray(whole)
+        damaged[place] ^= int(rng.integers(1, 256))
+        path.write_bytes(damaged)
+        try:
+            state = checkpoints.Checkpoint(path, "key", 7, list).state(0)
+        except SemgpError:
+            refused += 1
+        else:
+            assert state["version"] == 2 and state["nodes"].tolist() == [0, 1, 2, 3, 4]
+    assert refused > len(whole) / 2

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from semgp import SemgpError, SymbolicClassifier, SymbolicRegressor
@@ -101,3 +102,17 @@ def test_with_groups_a_real_effect_is_still_found():
 
 def test_groups_of_one_row_change_nothing():
     assert fit(X, Y, groups=np.arange(20)).formula_ == fit(X, Y).formula_
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight", "sigma", "groups"])
+def test_a_series_in_another_order_than_the_table_is_refused(name):
+    X = pd.DataFrame({"x": np.linspace(1, 2, 12)})
+    given = {"y": 3 * X.x} | {name: (3 * X.x)[::-1]}
+    with pytest.raises(SemgpError, match=f"{name} has the same index as X in another order"):
+        SymbolicRegressor(generations=1).fit(X, **given)
+
+
+def test_a_series_with_an_index_of_its_own_is_matched_by_position():
+    X = pd.DataFrame({"x": np.linspace(1, 2, 12)}, index=range(100, 112))
+    model = SymbolicRegressor(generations=1).fit(X, pd.Series(3 * X.x.to_numpy()))
+    assert str(model.formula_) == "3 * x"

@@ -119,6 +119,11 @@ class AutoSearch:
         return self._archive.is_exact
 
     @property
+    def numbering(self) -> list[list[str]]:
+        tables = self._allowed, self._additive.search.primitives
+        return [[each.name for each in table] for table in tables]
+
+    @property
     def progress(self) -> str:
         return f"{1 - self.history['unexplained'][-1]:.1%} explained"
 

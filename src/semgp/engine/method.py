@@ -77,6 +77,7 @@ class Method:
         for name, (low, high) in _WHOLE_NUMBERS.items():
             if (name, getattr(self, name)) != ("restart_after", None):
                 check_whole_number(name, getattr(self, name), low, high)
+                object.__setattr__(self, name, int(getattr(self, name)))  # it may be NumPy's
         for name in ("crossover_rate", "mutation_after_crossover", "constant_rate"):
             value = getattr(self, name)
             if not (isinstance(value, numbers.Real) and 0 <= float(value) <= 1):

@@ -106,6 +106,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         """The arguments are as in `SymbolicRegressor.fit`."""
         started = perf_counter()
         aim = Aim(self.sensitivity, self.specificity, self.costs)
+        inputs.check_alignment(X, y=y, sample_weight=sample_weight, groups=groups)
         values, target = inputs.read_target(y)
         classes, indices = inputs.target_classes(values, target)
         sample = inputs.read_sample(Rows(X, indices, sample_weight, groups=groups), target)

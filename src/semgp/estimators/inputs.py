@@ -86,6 +86,22 @@ def _refuse_gaps(gaps: np.ndarray, target: str) -> None:
         )
 
 
+def check_alignment(X: Any, **others: Any) -> None:
+    """Rows are matched by position, so pandas' labels must not show them in different orders."""
+    labels = getattr(X, "index", None)
+    if labels is None or not hasattr(labels, "equals"):
+        return
+    for name, other in others.items():
+        own = getattr(other, "index", None)
+        if own is None or not hasattr(own, "equals") or labels.equals(own):
+            continue
+        if len(own) == len(labels) and own.isin(labels).all() and labels.isin(own).all():
+            raise SemgpError(
+                f"{name} has the same index as X in another order, so their rows do not match; "
+                f"pass {name}.loc[X.index], or {name}.to_numpy() if they do match by position"
+            )
+
+
 def read_sample(given: Rows, target: str) -> Sample:
     """`given.y` has been read already."""
     frame, y = as_frame(given.X), given.y

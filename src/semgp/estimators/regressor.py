@@ -109,6 +109,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         `on_progress` is called with the share of the budget used and a line of text.
         """
         started = perf_counter()
+        inputs.check_alignment(X, y=y, sample_weight=sample_weight, sigma=sigma, groups=groups)
         values, target = inputs.read_target(y)
         rows = Rows(X, inputs.target_numbers(values, target), sample_weight, sigma, groups)
         sample = inputs.read_sample(rows, target)

@@ -20,7 +20,7 @@ from semgp.jit.cache import digest
 from semgp.jit.compile import Inner, identity_of, specialise
 from semgp.jit.memory import pointer
 from semgp.jit.plugins import caller, compile_problem
-from semgp.jit.vector_math import LIMITED_RANGE, VECTORISED
+from semgp.jit.vector_math import EXACT, LIMITED_RANGE, VECTORISED
 
 # Which operand of a two-argument loop is one number rather than a vector.
 NO_SCALAR, LEFT_SCALAR, RIGHT_SCALAR = 0, 1, 2
@@ -39,7 +39,7 @@ _COMPILED: list[Inner] = []  # an address is valid only while its kernel lives
 def _scalar(primitive: Primitive, function: Any, vectorised: bool) -> Inner:
     source = identity_of(function)
     identity = source and digest(source, identity_of(_scalar), primitive.name, vectorised)
-    copy = with_maths(function, VECTORISED if vectorised else {})
+    copy = with_maths(function, VECTORISED if vectorised else EXACT)
     copy.__qualname__ = f"{primitive.name}_{identity or id(copy)}"
     return Inner(copy, identity, forceinline=True)
 

@@ -4,8 +4,6 @@ import hashlib
 import json
 import re
 import tempfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from time import monotonic
@@ -110,7 +108,9 @@ class Checkpoint:
                     search, _, field = name.partition("/")
                     self._states[int(search)][field] = archive[name]
                 return index["key"], int(index.get("format", 1))
-        except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        except PermissionError:
+            raise
+        except Exception:  # a damaged archive can make zipfile and NumPy raise nearly anything
             raise UnusableCheckpoint(
                 f"{self.path} is not a readable checkpoint; delete it"
             ) from None

@@ -45,6 +45,8 @@ class TableSearch(Protocol):
     def progress(self) -> str: ...
     @property
     def history(self) -> dict[str, list[float]]: ...
+    @property
+    def numbering(self) -> list[list[str]]: ...  # the primitives' names, as programs number them
     def finishing_seconds(self, seconds_per_formula: float) -> float: ...
     def step(self, clock: Clock) -> None: ...
     def formulas(self) -> list[Expression]: ...
@@ -177,20 +179,21 @@ def _check_starting_formulas(data: Dataset, settings: Settings, limit: int | Non
 def _begin(kind: Any, data: Dataset, settings: Settings, state: State) -> tuple[TableSearch, State]:
     """A search, and the state that it goes on from.
 
-    If the state is from another version of the search, only its formulas carry over.
+    If the state is from another version of the search, or its programs number their primitives in
+    another way, only its formulas carry over.
     """
     if state and "version" not in state:
         state = migrate(state, data, settings)
-    if state and state["version"] != kind.VERSION:
-        earlier = map(parse, state["formulas"])
-        settings, state = (
-            replace(settings, starting_formulas=[*settings.starting_formulas, *earlier]),
-            {},
-        )
-    search = kind(data, settings)
-    if state:
-        search.restore(state)
-    return search, state
+    if not state:
+        return kind(data, settings), state
+    if state["version"] == kind.VERSION:
+        search = kind(data, settings)
+        tables = zip(state.get("numbering", ()), search.numbering, strict=False)
+        if all(then == now[: len(then)] for then, now in tables):
+            search.restore(state)
+            return search, state
+    starts = [*settings.starting_formulas, *map(parse, state["formulas"])]
+    return kind(data, replace(settings, starting_formulas=starts)), {}
 
 
 def _advance(
@@ -206,7 +209,8 @@ def _advance(
     def state() -> State:
         formulas = [to_text(each) for each in search.formulas()]
         spent = {"begun": first, "seconds": clock.elapsed}
-        return search.state() | spent | {"version": search.VERSION, "formulas": formulas}
+        meaning = {"version": search.VERSION, "numbering": search.numbering, "formulas": formulas}
+        return search.state() | spent | meaning
 
     while search.steps - first < budget.steps and not search.has_ended:
         if budget.seconds:

@@ -35,6 +35,17 @@ def _like(typing: Any, model: Any, value: Any) -> Any:
 
 
 @intrinsic
+def _real(typing: Any, value: Any) -> Any:
+    """A float as it is, and a whole number as a float64, as the functions of `math` take it."""
+    real = value if isinstance(value, types.Float) else types.float64
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return convert(context, builder, values[0], value, real)
+
+    return real(value), emit
+
+
+@intrinsic
 def _by_width(typing: Any, model: Any, single: Any, double: Any) -> Any:
     """The constant that suits `model`: `single` for 32 bits, `double` for 64."""
     place, chosen = (1, single) if model.bitwidth == 32 else (2, double)
@@ -94,7 +105,8 @@ def _split_exp(x: Any) -> Any:
 
 
 @inlined
-def _exp(x: Any) -> Any:
+def _exp(given: Any) -> Any:
+    x = _real(given)
     limit = _by_width(x, 110.0, 750.0)
     x = limit if x > limit else x
     x = -limit if x < -limit else x
@@ -106,7 +118,7 @@ def _exp(x: Any) -> Any:
 
 
 @inlined
-def _log(x: Any) -> Any:
+def _natural_log(x: Any) -> Any:
     subnormal = x < _by_width(x, 2.0**-126, 2.0**-1022)
     bits = to_bits(x * _like(x, 2.0**60) if subnormal else x)
     width = _by_width(bits, 23, 52)
@@ -123,9 +135,16 @@ def _log(x: Any) -> Any:
 
 
 @inlined
-def _shifted_sine(x: Any, phase: float) -> Any:
+def _log(x: Any, base: Any = None) -> Any:
+    if base is None:
+        return _natural_log(_real(x))
+    return _natural_log(_real(x)) / _natural_log(_real(base))
+
+
+@inlined
+def _shifted_sine(given: Any, phase: float) -> Any:
     """sin(x + phase * pi). The angle is reduced in float64, whatever the type of x."""
-    wide = np.float64(x)
+    x, wide = _real(given), np.float64(given)
     shifted = _fma(wide, 1.0 / _PI, phase) + _ROUNDER
     turns = (shifted - _ROUNDER) - phase
     reduced = _fma(turns, -_PI_LOW, _fma(turns, -_PI, wide))
@@ -156,7 +175,8 @@ def _tan(x: Any) -> Any:
 
 
 @inlined
-def _tanh(x: Any) -> Any:
+def _tanh(given: Any) -> Any:
+    x = _real(given)
     size = _like(x, 20.0) if abs(x) > _like(x, 20.0) else abs(x)
     exponent, rest = _split_exp(size + size)
     scale = _power_of_two(exponent)
@@ -168,7 +188,7 @@ def _tanh(x: Any) -> Any:
 def _pow(base: Any, exponent: Any) -> Any:
     a, b = np.float64(base), np.float64(exponent)
     whole = b == np.floor(b)
-    size = _exp(b * _log(abs(a)))
+    size = _exp(b * _natural_log(abs(a)))
     signed = math.copysign(size, a) if whole & (np.floor(0.5 * b) != 0.5 * b) else size
     result = math.nan if (a < 0.0) & (not whole) else signed
     # Small whole powers are products, so that 2^3 is exactly 8.
@@ -178,7 +198,7 @@ def _pow(base: Any, exponent: Any) -> Any:
     product *= square if count >= 2.0 else 1.0
     product *= a if (count == 1.0) | (count == 3.0) else 1.0
     product = 1.0 / product if b < 0.0 else product
-    return _like(base, product if whole & (abs(b) < 8.0) & (a == a) else result)
+    return _like(_real(base), product if whole & (abs(b) < 8.0) & (a == a) else result)
 
 
 VECTORISED = {
@@ -191,4 +211,6 @@ VECTORISED = {
     "pow": _pow,
     "power": _pow,
 }
+# Numba's own logarithm takes no base.
+EXACT = {"log": _log}
 LIMITED_RANGE = frozenset({"sin", "cos", "tan"})

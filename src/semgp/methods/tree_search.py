@@ -75,6 +75,10 @@ class TreeSearch:
         return self._search.history
 
     @property
+    def numbering(self) -> list[list[str]]:
+        return [[each.name for each in self._search.primitives]]
+
+    @property
     def progress(self) -> str:
         return f"generation {self.steps}"
 
