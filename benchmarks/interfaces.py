@@ -100,9 +100,9 @@ def files():
             table = pd.DataFrame(X.round(6)).add_prefix("c").assign(y=y.round(6))
             table.to_csv(path, index=False)
             row = {"rows": count, "columns": columns}
-            row["read_table, s"] = best_time(lambda: semgp.read_table(path), 1)
+            row["read_table, s"] = best_time(lambda: semgp.read_table(path), 3)
             row["/ pandas.read_csv"] = row["read_table, s"] / best_time(
-                lambda: pd.read_csv(path), 1
+                lambda: pd.read_csv(path), 3
             )
             commands = {
                 "fit": ["fit", path, "--target", "y", "--out", out, "--max-time", 1, "--overwrite"],
