@@ -232,8 +232,9 @@ class AutoSearch:
         is_narrow = len(self._data.features) <= tuning.RECOVERY_COLUMNS
         if is_narrow and IF_POSITIVE in selection.functions and self.objective.has_free_scale:
             if formula := best_switch(selection.final.data.sample(tuning.SEARCH_ROWS, 0)):
-                self._archive.add(selection.tidy(formula))
-                self._archive.polish(selection.tidy(formula))
+                formula = selection.tidy(formula)
+                self._archive.add(formula)
+                self._archive.polish(formula)
 
     def _prune_the_best(self, clock: Clock) -> None:
         """A law may be hidden in a longer formula, behind terms that cancel or do little."""

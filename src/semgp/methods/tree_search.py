@@ -13,7 +13,7 @@ from semgp.errors import SemgpError
 from semgp.expressions.expression import Expression, substitute
 from semgp.expressions.primitives import Primitive, get_primitives
 from semgp.expressions.simplify import simplify
-from semgp.selection.choosing import ModelSelection, Scored
+from semgp.selection.choosing import ModelSelection, Scored, best_of
 from semgp.selection.rounding import round_constants
 from semgp.selection.verdict import Verdict, verdict_on
 from semgp.settings import Settings
@@ -123,7 +123,7 @@ class TreeSearch:
             found = [final.refit(each, _REFIT_STEPS).expression for each in found]
         scored = selection.assess_all(found)
         # Only the best is simplified here, since all would take as long as the search.
-        best = min(scored, key=lambda each: each.cost).expression
+        best = best_of(scored).expression
         used = {node for node in best if isinstance(node, Primitive)}
         polished = [simplify(best, (), self._data.features, used)]
         if self.objective.has_free_scale:

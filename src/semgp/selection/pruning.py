@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from semgp.expressions.expression import Expression, subtrees
-from semgp.expressions.primitives import COS, SIN
+from semgp.expressions.expression import Expression, fold, subtrees
+from semgp.expressions.primitives import COS, SIN, Primitive
 from semgp.selection.choosing import ModelSelection
+from semgp.selection.support import values_of_parts
 
 _STEPS = 12
 _LEAST_SINE_GAIN = 0.1  # the share of the deviance that a formula's sines must remove
@@ -17,7 +18,7 @@ def _cuts(selection: ModelSelection, formula: Expression) -> list[Expression]:
     parts = subtrees(formula)
     whole = [formula[each[0] : root + 1] for root, each in enumerate(parts)]
     with np.errstate(all="ignore"):
-        means = selection.quick.data.evaluate(whole).mean(axis=1).tolist()
+        means = values_of_parts(formula, selection.quick.data).mean(axis=1).tolist()
     cuts = (
         (*formula[:start], *stand_in, *formula[root + 1 :])
         for root, (start, *arguments) in enumerate(parts)
@@ -47,11 +48,12 @@ def without_weak_sines(selection: ModelSelection, formula: Expression) -> Expres
     """A ripple on a noisy trend is seldom a cycle, and it misleads beyond the rows."""
     if SIN not in formula and COS not in formula:
         return formula
-    flat: list[Expression] = []
-    for node, (_, *arguments) in zip(formula, subtrees(formula), strict=True):
-        whole = (*(part for each in arguments for part in flat[each]), node)
-        flat.append((0.0,) if node in (SIN, COS) else whole)
+
+    def call(primitive: Primitive, *arguments: Expression) -> Expression:
+        return (0.0,) if primitive in (SIN, COS) else (*sum(arguments, ()), primitive)
+
+    flat: Expression = fold(formula, lambda node: (node,), call)
     scorer = selection.final
-    fit = scorer.refit(selection.simplify(flat[-1]), _STEPS // 4)
+    fit = scorer.refit(selection.simplify(flat), _STEPS // 4)
     is_weak = scorer.fitter.deviance(formula) > (1 - _LEAST_SINE_GAIN) * fit.deviance
     return fit.expression if is_weak else formula

@@ -24,14 +24,15 @@ _LEAST_RADIANS = 1.0  # over less, a sine only stands in for a low power
 _LAW_LIKE = 0.05  # of the variance unexplained
 
 
-def _values_of_parts(expression: Expression, data: Dataset) -> np.ndarray:
+def values_of_parts(expression: Expression, data: Dataset) -> np.ndarray:
+    """An array (nodes, rows): the values of the subtree under each node."""
     starts = [each[0] for each in subtrees(expression)]
     return data.evaluate([expression[start : root + 1] for root, start in enumerate(starts)])
 
 
 def without_idle_parts(expression: Expression, data: Dataset) -> Expression:
     """With each clamp that never acts, and each part that is constant on the rows, taken out."""
-    values = _values_of_parts(expression, data)
+    values = values_of_parts(expression, data)
     lows, highs = values.min(axis=1).tolist(), values.max(axis=1).tolist()
     pruned: list[Expression] = []
     for root, (_, *arguments) in enumerate(subtrees(expression)):
@@ -59,7 +60,7 @@ class FiniteParts(Constraint):
     def accepts(self, expression: Expression, data: Dataset) -> bool:
         if Bounded().accepts(expression, data):
             return True
-        return bool(np.isfinite(_values_of_parts(expression, self.rows)).all())
+        return bool(np.isfinite(values_of_parts(expression, self.rows)).all())
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def _clamps_one_row(expression: Expression, data: Dataset) -> bool:
     roots = [at for at, node in enumerate(expression) if node in (ABS, MIN, MAX)]
     if not roots:
         return False
-    values = _values_of_parts(expression, data)
+    values = values_of_parts(expression, data)
     passed = [np.count_nonzero(values[root] == values[root - 1]) for root in roots]
     return 1 in passed or data.rows - 1 in passed
 
@@ -147,7 +148,7 @@ class NoPoleBetweenRows(Constraint):
             return True
         if self.paths is None or TAN in expression:
             return False
-        values, parts = _values_of_parts(expression, self.paths), subtrees(expression)
+        values, parts = values_of_parts(expression, self.paths), subtrees(expression)
         if not np.isfinite(values).all():
             return False
         poles = [(at, node) for at, node in enumerate(expression) if node in _CRITICAL]
