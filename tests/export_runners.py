@@ -129,13 +129,17 @@ def run_sql(connection, queries, table):
 
 
 def run_spreadsheet(exports, table, folder):
-    """Fill each export down its own sheet, and have LibreOffice Calc compute them all."""
+    """Fill each export down its own sheet, and have LibreOffice Calc compute them all.
+
+    `table` may be a list, with one for each export.
+    """
     openpyxl = pytest.importorskip("openpyxl")
     from openpyxl.formula.translate import Translator
 
     book = openpyxl.Workbook()
     book.remove(book.active)
-    for export in exports:
+    tables = table if isinstance(table, list) else [table] * len(exports)
+    for export, table in zip(exports, tables, strict=True):
         sheet = book.create_sheet()
         for row in [list(table), *rows_of(table)]:
             sheet.append(row)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use, so that `semgp --help` imports neither Numba nor scikit-learn.
 _HOMES = {
@@ -14,7 +14,7 @@ _HOMES = {
     "load": "semgp.estimators",
     "read_table": "semgp.tables",
     "Auto": "semgp.auto.method",
-    "loss": "semgp.evaluation.losses",
+    "loss": "semgp.expressions.custom",
     "Method": "semgp.engine.method",
     "get_method": "semgp.methods.catalogue",
     "get_problem": "semgp.problems.catalogue",

@@ -4,9 +4,8 @@ from semgp.constraints import Constraint
 from semgp.data.dataset import Dataset
 from semgp.engine.method import Method
 from semgp.evaluation.intervals import bounds
-from semgp.evaluation.losses import loss
 from semgp.evaluation.population import program_of
-from semgp.expressions.custom import primitive
+from semgp.expressions.custom import loss, primitive
 from semgp.expressions.nodes import (
     arity,
     constant,

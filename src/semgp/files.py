@@ -1,9 +1,9 @@
-"""Writing a file so that a crash leaves either the old one or the new one."""
+"""Writing results so that neither a crash nor a second writer spoils them."""
 
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,6 +28,29 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def claiming(folder: Path) -> Iterator[None]:
+    """Make the folder if need be, and be its only writer. The claim ends with the process."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise SemgpError(
+            f"another run of semgp is writing to {folder}; wait, or choose another folder"
+        ) from None
+    except OSError as error:
+        raise SemgpError(f"cannot write to the folder {folder}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
 
 
 def refuse_to_overwrite(path: Path, option: str) -> None:

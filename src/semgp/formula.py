@@ -85,7 +85,7 @@ class Formula:
 
     def _repr_latex_(self) -> str | None:
         # A notebook shows the text instead, where the maths would be too wide to read.
-        return rf"$\displaystyle {self.to_latex()}$" if self.size <= 300 else None
+        return rf"$\displaystyle {latex.to_mathjax(self.expression)}$" if self.size <= 300 else None
 
     def __str__(self) -> str:
         return self.format()

@@ -164,7 +164,7 @@ def test_a_stray_word_is_an_error_but_ranked_categories_are_not():
     with pytest.raises(SemgpError, match="'a', row 31: 'oops' is not a number"):
         chosen(a=["1", "2", "3"] * 10 + ["oops"])
     choice = chosen(doors=["2", "3", "4", "more"] * 10)
-    assert choice.levels == {"doors": ("2", "3", "4", "more")}
+    assert choice.schema["doors"].levels == ("2", "3", "4", "more")
     assert "read as categories" in choice.warnings[0]
 
 

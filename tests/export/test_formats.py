@@ -1,7 +1,9 @@
 """The exports that are read rather than run, and the options and refusals of all of them."""
 
 import math
+import re
 import sqlite3
+import subprocess
 from random import Random
 from xml.etree import ElementTree
 
@@ -9,11 +11,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from export_runners import run_python, run_spreadsheet
+from export_runners import need, run_python, run_spreadsheet
 from random_formulas import AWKWARD_NAMES, random_expression
 
 import semgp
 from semgp import Formula, SemgpError
+from semgp.export.c_names import is_reserved
 from semgp.export.mathml import to_mathml
 from semgp.export.symbolic import Level
 from semgp.expressions.expression import Feature
@@ -65,6 +68,13 @@ def test_sympy_features_can_be_substituted_and_lambdified():
     ("model", "labels"),
     [
         (classifier('fill(a, 0) - b + (c = "x")'), ["no", "yes"]),
+        (
+            classifier(
+                'a + (c = "y")', 'b + 2 * (c = "x") + 0.5', '3 * (c = "x") - a', classes="pqr"
+            ),
+            ["q", "p"],
+        ),
+        (classifier('2 * a - 3.1 * (c = "y")'), ["no", "yes"]),
         (classifier("a", "b", "min(a, 1.5)", classes=("p", "q", "r")), ["q", "p"]),
     ],
 )
@@ -92,6 +102,50 @@ def test_latex(text, latex):
     formula = Formula.parse(text)
     assert formula.to_latex() == latex
     assert latex in formula._repr_latex_()
+
+
+def test_latex_compiles_whatever_the_names(tmp_path):
+    scripts = "".join(map(chr, [*range(1, 0x250), *range(0x370, 0x410), *range(0x2010, 0x2270)]))
+    names = [
+        *AWKWARD_NAMES,
+        "α",
+        "ΔT",
+        "≥5",
+        "m²",
+        "CO₂",
+        "体重",
+        "😀",
+        *map("".join, zip(*[iter(scripts)] * 8, strict=False)),
+    ]
+    blocks = [export_model(classifier("a", "b", "1", classes=("≥5", "é", "[x]")), "latex")]
+    blocks += [Formula((Feature(name, "equals", name),)).to_latex() for name in names]
+    body = "\n".join(rf"\[{block}\]" for block in blocks)
+    page = (
+        rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
+    )
+    (tmp_path / "page.tex").write_text(page, "utf-8")
+    command = [need("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "page.tex"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert result.returncode == 0, result.stdout[-800:]
+    assert Formula.parse("α * ΔT").to_latex() == r"\mathrm{{\alpha}} \cdot \mathrm{{\Delta}T}"
+    assert "体" in Formula.parse("体")._repr_latex_()
+
+
+def test_c_refuses_every_name_that_its_headers_declare():
+    command = [need("gcc"), "-E", "-P", "-"]
+    headers = subprocess.check_output(
+        command, input="#include <math.h>\n#include <string.h>", text=True
+    )
+    declared = set(re.findall(r"^extern [^(]*?\b([a-z]\w*) \(", headers, re.MULTILINE))
+    assert len(declared) > 100 and not [name for name in declared if not is_reserved(name)]
+    assert not any(map(is_reserved, ["predict", "risk", "stress", "strength", "total", "y2"]))
+
+
+def test_cells_pasted_beside_the_target_give_no_answer(tmp_path):
+    export = export_model(classifier("a", "b", "1", classes=("p", "q", "r")), "spreadsheet")
+    table = {"a": [3, 0], "b": [0, 3]}
+    results = run_spreadsheet([export] * 2, [table, table | {"sick": ["p", "q"]}], tmp_path)
+    assert results == [["p", "q"], [None, None]]
 
 
 def test_mathml_is_well_formed_and_names_stay_text():
@@ -170,6 +224,10 @@ def test_a_sheet_with_other_columns_gives_no_answer(tmp_path):
         ("sqlite", {}, "cannot tell columns 'a' and 'A' apart"),
         ("python", {"name": "float"}, "cannot be the name"),
         ("c", {"name": "f(); g"}, "cannot be the name"),
+        *(
+            ("c", {"name": x}, "has a use for it")
+            for x in "exp double y1 powf NAN main exit".split()
+        ),
         ("spreadsheet", {}, "must include 'A'"),
         ("text", {"output": "odds"}, "unknown output"),
     ],

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from random_formulas import AWKWARD_NAMES, random_expression
 
+from semgp.data.schema import Column
 from semgp.expressions.expression import Feature, fold
 from semgp.expressions.parsing import parse
 from semgp.expressions.primitives import MUL, POW, SQUARE
@@ -43,7 +44,14 @@ FRAME = pd.DataFrame(TABLE)
 def model_of(*candidates, classes=(), positive=0):
     fronts = tuple(Front([each], 0, positive=positive) for each in candidates)
     task = "classification" if classes else "regression"
-    return Model(task, 'the "y" */', tuple(TABLE), fronts, classes, levels={"kind": tuple(LEVELS)})
+    return Model(
+        task,
+        'the "y" */',
+        tuple(TABLE),
+        fronts,
+        classes,
+        schema={"kind": Column("text", levels=(*LEVELS, "nan"))},
+    )
 
 
 def regression(formula):

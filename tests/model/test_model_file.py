@@ -35,6 +35,17 @@ def test_the_format_written_is_the_sample_s(tmp_path):
     assert (tmp_path / "model.json").read_text() == SAMPLE.read_text()
 
 
+def test_version_2_reads_categories_as_it_did_even_once_saved_again(tmp_path):
+    rows = {"smoker": [None, "yes "], "net weight": [60, 60], "joined": ["1997-05-19"] * 2}
+    semgp.load(SAMPLE.with_stem("sample_model_2")).save(tmp_path / "model.json")
+    old, new = semgp.load(tmp_path / "model.json"), semgp.load(SAMPLE)
+    with pytest.warns(UserWarning, match="'yes '"):
+        assert old.decision_function(rows) == pytest.approx([2, 2])
+    with pytest.warns(RuntimeWarning, match="undefined on 1 row"):
+        assert new.decision_function(rows) == pytest.approx([math.nan, -1], nan_ok=True)
+    assert old.model_.ranges == new.model_.ranges
+
+
 def test_rivals_and_remarks_last_until_another_row_is_selected():
     model = semgp.load(SAMPLE)
     (kept,) = model.select(1).set_operating_point(sensitivity=1).model_.fronts
@@ -77,13 +88,21 @@ def test_a_user_s_primitive_is_written_out_or_else_warned_of(tmp_path):
     assert math.isnan(loaded.front_["mae"][0])
     with pytest.warns(UserWarning, match="'ramp' is defined"):
         save_model(model_of("ramp(x)"), tmp_path / "model.json")
+    assert semgp.load(tmp_path / "model.json").predict([[2]]) == 2
+
+    @semgp.primitive
+    def ramp(a):  # noqa: F811
+        return a if a > 1 else 0.0
+
+    with pytest.raises(SemgpError, match="'ramp' no longer computes what it did"):
+        semgp.load(tmp_path / "model.json")
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 2', '"version": 3', "newer semgp"),
-        ("[41.5, 120.0]", "[120.0, 41.5]", "'ranges'"),
+        ('"version": 3', '"version": 4', "newer semgp"),
+        ("[41.5, 120.0]", "[120.0, 41.5]", "'range'"),
         ("0.2 * fill(`net weight`", "0.2 * fill(`gross`", "reads 'gross'"),
         ("semgp-model", "other", "not a semgp model"),
         ('"chosen": 1', '"chosen": 2', "'chosen' is missing or wrong"),
@@ -130,6 +149,9 @@ def test_fuzzed_files_work_or_give_a_clear_error(tmp_path):
             with warnings.catch_warnings(action="ignore"):
                 model = semgp.load(path).set_operating_point(costs=(1, 2))
                 assert len(model.predict(ROWS)) == len(model.predict_proba(ROWS)) == 2
+                assert all(
+                    model.export(to) for to in ("python", "c", "sql", "spreadsheet", "latex")
+                )
             worked += 1
         except SemgpError as error:
             assert "\n" not in str(error)

@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import confusion_matrix, r2_score, roc_auc_score
 
 from semgp import SemgpError, SymbolicClassifier
+from semgp.data.schema import Column
 from semgp.expressions.parsing import parse
 from semgp.model.model import Candidate, Front, Model
 from semgp.model.scoring import Outcome
@@ -32,7 +33,9 @@ QUOTED = "`" + NASTY.replace("\\", "\\\\") + "`"
 def regression(*formulas):
     scores = [{"rmse": 3.0 - place, "mae": 1.0, "r2": 0.5} for place in range(len(formulas))]
     front = Front(list(map(Candidate, map(parse, formulas), scores)), len(formulas) - 1)
-    return Model("regression", NASTY, tuple(X), (front,), levels={NASTY: ("u", NASTY)})
+    return Model(
+        "regression", NASTY, tuple(X), (front,), schema={NASTY: Column("text", levels=("u", NASTY))}
+    )
 
 
 def halves(y):

@@ -55,7 +55,7 @@ def test_arrow_reads_all_of_a_clean_file(tmp_path, monkeypatch):
 
 
 def stream(path, **kinds):
-    return list(reading.TableFile(path, reading.Layout()).chunks(kinds, {}))
+    return list(reading.TableFile(path, reading.Layout()).chunks(kinds, {}, {}))
 
 
 def test_chunks_have_a_row_for_each_row_of_the_file(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from semgp.auto.sums.grammar import Grammar
-from semgp.expressions.primitives import Primitive
+from semgp.expressions.primitives import BUILT_IN, Primitive
 
 FUNCTIONS = (
     *("add", "sub", "mul", "div", "neg", "square", "sqrt", "pow", "exp", "log", "tanh"),
@@ -203,6 +203,7 @@ RECOVERY_GRAMMARS = {
 def with_functions(grammar: Grammar, functions: Sequence[Primitive]) -> Grammar:
     """Add recipes for the functions that a grammar does not know, such as a user's own."""
     known = {word for rule in grammar.values() for recipe in rule for word in recipe.split()}
+    known &= BUILT_IN.keys()  # a user's function may be called gain, as a command is
     rule = "BASIS" if "BASIS" in grammar else "FUNCTION"
     if rule not in grammar:
         return grammar

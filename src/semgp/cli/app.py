@@ -13,7 +13,7 @@ from semgp.cli.export import export
 from semgp.cli.fit import fit
 from semgp.cli.predict import predict
 from semgp.cli.study import reproduce, study
-from semgp.cli.terminal import INTERRUPTED, say
+from semgp.cli.terminal import INTERRUPTED, close_quietly, say
 from semgp.errors import SemgpError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -52,6 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
     except MemoryError:
         say("error: out of memory")
+    finally:
+        close_quietly()
     return 1
 
 

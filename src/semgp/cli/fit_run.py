@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semgp.cli.fit_folder import Folder
+from semgp.cli.fit_folder import FRONT, MODEL, REPORT, Folder
 from semgp.cli.fit_summary import print_summary
 from semgp.cli.terminal import say, show_progress
 from semgp.data.plan import Plan
@@ -50,7 +50,6 @@ def run_fit(
     )
     # With the ignored columns too, so that a file with no header can be matched by position.
     model = replace(searches.fit(training, "Searching"), columns=columns)
-    save_model(model, folder.model)
     # The count of gaps differs from the whole table's, but says nothing new.
     more = [n for n in getattr(estimator, "notes_", ()) if n not in plan.notes and "left out" in n]
     for note in more:
@@ -60,25 +59,28 @@ def run_fit(
     else:
         trials = [Trial(model, training, plan.rows.take(fold.held_out)) for fold in split.folds]
     front = scored_front(model, trials)
-    _write_front(front, folder.front)
-    print_summary(model, front, training, trials)
 
     from semgp.report import write_report
 
-    write_report(
-        folder.report,
-        model,
-        training,
-        trials[0].held_out if trials and not split.is_cross_validated else None,
-        folds=trials if split.is_cross_validated else (),
-        command=command,
-        notes=[*plan.notes, *more, *([split.summary, *split.reasons] if trials else ())],
-    )
-    say(f"Saved {folder.model}, {folder.front.name} and {folder.report.name}")
+    with folder.saving() as draft:
+        save_model(model, draft / MODEL)
+        _write_front(front, draft / FRONT)
+        write_report(
+            draft / REPORT,
+            model,
+            training,
+            trials[0].held_out if trials and not split.is_cross_validated else None,
+            folds=trials if split.is_cross_validated else (),
+            command=command,
+            notes=[*plan.notes, *more, *([split.summary, *split.reasons] if trials else ())],
+        )
+    if not searches.was_interrupted:
+        searches.forget()
+    with suppress(BrokenPipeError):
+        print_summary(model, front, training, trials)
+    say(f"Saved {folder.path / MODEL}, {FRONT} and {REPORT}")
     if searches.was_interrupted:
         say("Interrupted: this is the best so far. The same command goes on from here")
-    else:
-        searches.forget()
     return searches.was_interrupted
 
 
@@ -89,16 +91,17 @@ class _Searches:
         self, estimator: SymbolicEstimator, folder: Folder, overwrite: bool, count: int
     ) -> None:
         self._estimator, self._folder, self._overwrite = estimator, folder, overwrite
-        self._keeps_finished, self.was_interrupted = count > 1, False
+        self.was_interrupted = False
         if (seconds := estimator.get_params()["max_time"]) and seconds > 0:
             estimator.set_params(max_time=seconds / count)
 
     def fit(self, rows: Rows, doing: str) -> Model:
         checkpoint = self._folder.checkpoint
-        finished = self._file_for(rows) if self._keeps_finished else None
-        if finished and finished.exists():
+        finished = self._file_for(rows)
+        with suppress(FileNotFoundError, SemgpError):  # if it is damaged, search again
+            model = load_model(finished)
             say(f"Resumed from {finished}")
-            return load_model(finished)
+            return model
         was_begun = checkpoint.exists()
         try:
             self._search(rows, doing)
@@ -111,7 +114,7 @@ class _Searches:
             if was_begun:
                 say(f"Resumed from {checkpoint}")
         self.was_interrupted = self._estimator.interrupted_
-        if finished and not self.was_interrupted:
+        if not self.was_interrupted:
             finished.parent.mkdir(exist_ok=True)
             save_model(self._estimator.model_, finished)
         return self._estimator.model_

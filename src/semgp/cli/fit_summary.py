@@ -72,7 +72,10 @@ def _print_table(
         cells.append(text if len(text) <= _FORMULA_WIDTH else text[: _FORMULA_WIDTH - 4] + " ...")
         style = "bold" if record["chosen"] else None
         table.add_row(*(Text(visible(str(cell))) for cell in cells), style=style)
-    Console(width=1000).print(table)  # a narrow terminal may wrap it, but no score is cut
+    console = Console(width=1000)  # a narrow terminal may wrap it, but no score is cut
+    with console.capture() as captured:  # or rich would end the process at a closed pipe
+        console.print(table)
+    print(captured.get(), end="")
 
 
 def _shown(score: str, value: float) -> str:

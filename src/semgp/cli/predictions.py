@@ -2,23 +2,27 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
 from semgp.data import Frame, as_frame
+from semgp.data.schema import UNKNOWN_COLUMN, Notation
 from semgp.errors import SemgpError
 from semgp.export.spreadsheet_text import safe_label
 from semgp.model.model import Model
-from semgp.model.predicting import Predictor, describe_undefined
+from semgp.model.predicting import Predictor, describe_undefined, describe_unseen
 from semgp.model.ranges import Outside, RangeCheck
 from semgp.tables.layout import Kind
-from semgp.tables.notation import clean
 from semgp.tables.reading import TableFile
 
-_KINDS: dict[str, Kind] = {"number": "number", "days": "date", "equals": "text"}
+# By a column's kind or, if the model does not record that, by its feature's.
+_KINDS: dict[str, Kind] = {"number": "number", "duration": "number", "date": "date", "days": "date"}
+_KINDS |= {"text": "text", "equals": "text"}
 _ROUNDING_MARGIN = 1e-6  # of a range's width: float32 may have rounded its ends
 
 
@@ -28,7 +32,7 @@ def write_predictions(model: Model, table: TableFile, out: TextIO, jobs: int) ->
     labels = np.array([safe_label(label) for label in model.classes], object)
     shown = [front.positive for front in model.fronts] if model.classes else []
     header = ["prediction", *(f"probability_{model.classes[each]}" for each in shown)]
-    warnings: list[str] = []
+    unseen: Counter[tuple[str, str]] = Counter()
     rows = undefined_rows = first_undefined = 0
     range_check = RangeCheck(model, _ROUNDING_MARGIN)
     outside: dict[str, Outside] = {}
@@ -51,9 +55,10 @@ def write_predictions(model: Model, table: TableFile, out: TextIO, jobs: int) ->
             so_far = outside.get(feature.column, Outside(feature, 0, rows + first))
             outside[feature.column] = so_far._replace(rows=so_far.rows + count)
         rows, undefined_rows = rows + frame.rows, undefined_rows + len(undefined)
-        warnings = warnings or predictor.unseen_categories(frame)
+        unseen += predictor.unseen_categories(frame)
     if not rows:
         writer.writerow(header)
+    warnings = describe_unseen(unseen)
     if undefined_rows:
         warnings.append(
             f"{describe_undefined(undefined_rows, first_undefined)}. They are left empty"
@@ -66,22 +71,21 @@ def _frames(model: Model, table: TableFile) -> Iterator[Frame]:
     if not table.has_header:
         _name_by_position(model, table)
     names = {feature.column: table.find(feature.column) for feature in model.features}
+    # A file's cells are trimmed, so they cannot be matched verbatim.
+    schema = {c: replace(model.schema.get(c, UNKNOWN_COLUMN), is_verbatim=False) for c in names}
     kinds: dict[str, Kind | None] = {}
     for column, kind, _, _ in model.features:
-        if kinds.get(names[column]) is None:
-            kinds[names[column]] = "text" if column in model.levels else _KINDS.get(kind)
-    levels = {names[column]: model.levels[column] for column in names if column in model.levels}
-    # A file's cells are trimmed, which a DataFrame's may not have been.
-    untrimmed = {
-        name: {clean(level): level for level in known if clean(level) not in known}
-        for name, known in levels.items()
-    }
-    for chunk in table.chunks(kinds, levels):
-        for name, spellings in untrimmed.items():
-            if spellings:
-                chunk[name] = chunk[name].astype(object).replace(spellings)
+        kinds[names[column]] = kinds.get(names[column]) or _KINDS.get(schema[column].kind or kind)
+    levels = {names[column]: each.levels for column, each in schema.items()}
+    trained = {names[column]: each.notation for column, each in schema.items() if each.notation}
+    durations = [column for column, each in schema.items() if each.kind == "duration"]
+    trained |= {names[column]: Notation(unit="h:m:s") for column in durations}
+    for chunk in table.chunks(kinds, levels, trained):
         columns = {column: chunk[name] for column, name in names.items()}
-        yield as_frame(pd.DataFrame(columns, index=chunk.index, copy=False))
+        for column in durations:
+            if columns[column].dtype.kind in "if":  # text gives them as hours
+                columns[column] = pd.to_timedelta(columns[column], "h")
+        yield as_frame(pd.DataFrame(columns, index=chunk.index, copy=False)).under(schema)
 
 
 def _name_by_position(model: Model, table: TableFile) -> None:

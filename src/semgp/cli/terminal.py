@@ -1,8 +1,9 @@
 """Notes and progress for the user, kept apart from a command's output."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import monotonic
 
 from semgp.expressions.syntax import visible
@@ -13,7 +14,17 @@ _SECONDS_BETWEEN_LINES = 5
 
 def say(text: str) -> None:
     """On one line, and with no control character from a file able to steer the terminal."""
-    print(visible(text), file=sys.stderr)
+    with suppress(BrokenPipeError):  # the work goes on, though nobody is reading
+        print(visible(text), file=sys.stderr)
+
+
+def close_quietly() -> None:
+    """Keep Python from reporting, as it exits, that a pipe was closed early, as by `head`."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 import datetime
 import re
+import unicodedata
+from collections.abc import Callable
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -52,6 +54,11 @@ def categorise(cells: Any, column: str) -> Categories:
     return Categories([values[place] for place in np.flatnonzero(kept)], renumbered[codes])
 
 
+def clean(text: str) -> str:
+    """Without the differences that cannot be seen."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+
+
 def level_text(value: Any) -> str:
     """A category's name. One gap turns pandas' 3 into 3.0, and both must match "3"."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
@@ -80,7 +87,9 @@ def is_date(value: Any) -> bool:
     return isinstance(value, datetime.date | np.datetime64)
 
 
-def to_numbers(cells: Any, column: str) -> np.ndarray:
+def to_numbers(
+    cells: Any, column: str, read: Callable[[Any], float | None] = number_of
+) -> np.ndarray:
     """Floats, with NaN for gaps; the cells themselves if they are floats already."""
     if isinstance(cells, np.ndarray):
         if cells.dtype.char in "fd" and cells.dtype.isnative:
@@ -90,7 +99,7 @@ def to_numbers(cells: Any, column: str) -> np.ndarray:
         if cells.dtype.kind in "mM":
             raise SemgpError(f"column {column!r} holds dates, where numbers are needed")
     categories = categorise(cells, column)
-    numbers = [number_of(value) for value in categories.values]
+    numbers = list(map(read, categories.values))
     if None in numbers:
         raise stray(categories, numbers.index(None), column, "a number")
     return categories.spread(np.array(numbers, float), np.nan)

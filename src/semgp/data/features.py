@@ -7,9 +7,10 @@ from unicodedata import normalize
 
 import numpy as np
 
-from semgp.data.cells import Categories, is_date, level_text, number_of, stray
+from semgp.data.cells import Categories, is_date, number_of, stray
 from semgp.data.frame import Frame
 from semgp.data.identifiers import Role, is_named_like_an_id, role_of
+from semgp.data.schema import Column
 from semgp.errors import SemgpError
 from semgp.expressions.expression import Feature
 
@@ -22,13 +23,14 @@ _LABEL_NOTES = {
     "counter": "it only numbers the rows",
     "identifier": "it is an identifier",
 }
+_RECORDS, _DURATION = {"number": Column("number"), "days": Column("date")}, Column("duration")
 _LOCAL_NOTATION = re.compile(r"[-+$€£ ]*\d[\d.,/ ]*[%$€£]?")  # 1,5 or 12% or 01/02/2024
 
 
 @dataclass
 class Choice:
     features: list[Feature] = field(default_factory=list)
-    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    schema: dict[str, Column] = field(default_factory=dict)
     labels: dict[str, Role] = field(default_factory=dict)  # columns that only name the rows
     # Everything that was decided for the user, and the part of it that may be a surprise.
     notes: list[str] = field(default_factory=list)
@@ -58,7 +60,7 @@ def choose_features(frame: Frame) -> Choice:
                 choice, frame, Feature(column, "days" if kind in "mM" else "number"), finite
             )
         elif str(cells.dtype) == "category":
-            _add_categories(choice, column, frame.categories(column))
+            _add_categories(choice, column, frame.levels(column))
         else:
             _add_objects(choice, frame, column)
         if len(choice.features) > MAX_FEATURES:
@@ -113,12 +115,17 @@ def _add_objects(choice: Choice, frame: Frame, column: str) -> None:
             choice.warn(f"{column!r} mixes numbers and words, and is read as categories")
         elif all(_LOCAL_NOTATION.fullmatch(str(value)) for value in categories.values):
             choice.warn(f"{column!r} looks like numbers or dates, but is text; see read_table")
-    _add_categories(choice, column, categories)
+    _add_categories(choice, column, frame.levels(column))
 
 
 def _add_number(choice: Choice, frame: Frame, feature: Feature, finite: bool = False) -> None:
     column = feature.column
     values = known = frame.read(feature)
+    choice.schema[column] = (
+        _DURATION
+        if feature.kind == "days" and frame.cells(column).dtype.kind == "m"
+        else _RECORDS[feature.kind]
+    )
     if not finite and not _is_finite(values):
         if np.isinf(values).any():
             row = np.isinf(values).argmax() + 1
@@ -151,9 +158,7 @@ def _counts_rows(values: np.ndarray) -> bool:
 
 
 def _add_categories(choice: Choice, column: str, categories: Categories) -> None:
-    counts: dict[str, int] = {}
-    for value, count in zip(categories.values, categories.counts().tolist(), strict=True):
-        counts[level_text(value)] = counts.get(level_text(value), 0) + count
+    counts = dict(zip(categories.values, categories.counts().tolist(), strict=True))
     known = sum(counts.values())
     has_gaps = known < len(categories.codes)
     if len(counts) + has_gaps < 2:
@@ -169,7 +174,7 @@ def _add_categories(choice: Choice, column: str, categories: Categories) -> None
             "Group them or leave the column out"
         )
     levels = sorted(counts)
-    choice.levels[column] = tuple(levels)
+    choice.schema[column] = Column("text", levels=tuple(levels), allows_gaps=has_gaps)
     if twins := describe_twins(levels, column):
         choice.warn(twins)
     if len(levels) == 2 and not has_gaps:  # one says it all; a tie goes to "yes", not "no"

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from semgp.data.cells import Categories, categorise, level_text, to_days, to_numbers
+from semgp.data.cells import Categories, categorise, clean, level_text, stray, to_days, to_numbers
+from semgp.data.dates import find_date_order, read_dates
+from semgp.data.notation import is_gap
+from semgp.data.schema import UNKNOWN_COLUMN, Schema
 from semgp.errors import SemgpError, unknown
 from semgp.expressions.expression import Feature
 
@@ -23,14 +26,17 @@ class Frame:
         *,
         named: bool = True,
         array: np.ndarray | None = None,
+        schema: Schema | None = None,
     ) -> None:
         self.rows = rows
         self.columns = columns
         self.named = named  # False if the columns are known only by their position
         self.array = array  # the whole table, if it is one array
+        self.schema = schema or {}  # how a model reads the cells
         self._cells_at = cells_at
         self._places = _places(columns)
         self._categories: dict[str, Categories] = {}
+        self._levels: dict[str, Categories] = {}
 
     @cached_property
     def dtype(self) -> np.dtype:
@@ -54,15 +60,29 @@ class Frame:
             self._categories[column] = categorise(self.cells(column), column)
         return self._categories[column]
 
+    def levels(self, column: str) -> Categories:
+        """A column's categories by name, with the spellings of each one merged."""
+        if column not in self._levels:
+            categories = self.categories(column)
+            names = list(map(self.schema.get(column, UNKNOWN_COLUMN).level_of, categories.values))
+            distinct = [name for name in dict.fromkeys(names) if name is not None]
+            if len(distinct) < len(names):
+                places = {name: place for place, name in enumerate(distinct)}
+                merged = np.array([places.get(name, -1) for name in names], np.intp)  # type: ignore[arg-type]
+                categories = Categories(distinct, categories.spread(merged, -1))
+            self._levels[column] = Categories(distinct, categories.codes)
+        return self._levels[column]
+
     def read(self, feature: Feature) -> np.ndarray:
         """One float per row, NaN for a gap that has no fill. It may be a view: don't write."""
         column, kind, level, fill = feature
         if kind == "equals":
-            categories = self.categories(column)
-            return categories.spread([level_text(each) == level for each in categories.values], 0.0)
+            names, codes = self.levels(column)
+            name = self.schema.get(column, UNKNOWN_COLUMN).level_of(level)
+            return (codes == (names.index(name) if name in names else -2)).astype(np.float64)
         if kind == "missing":
             return self._gaps(column).astype(np.float64)
-        values = (to_days if kind == "days" else to_numbers)(self.cells(column), column)
+        values = self._days(column) if kind == "days" else self._numbers(column)
         return values if fill is None else np.where(np.isnan(values), np.float64(fill), values)
 
     def matrix(self, features: Sequence[Feature]) -> np.ndarray:
@@ -77,21 +97,71 @@ class Frame:
             matrix[:, place] = self.read(feature)
         return matrix
 
+    def coded(self, features: Sequence[Feature]) -> np.ndarray:
+        """Like `matrix`, but with one column of codes in place of a text column's many features."""
+        texts = dict.fromkeys(each.column for each in features if each.kind == "equals")
+        numbers = self.matrix([each for each in features if each.column not in texts])
+        return (
+            np.column_stack([numbers, *(self.levels(each).codes for each in texts)])
+            if texts
+            else numbers
+        )
+
     def take(self, rows: np.ndarray) -> "Frame":
         """The rows with these indices."""
         cells_at = self._cells_at
-        return Frame(len(rows), self.columns, lambda at: cells_at(at)[rows], named=self.named)
+        return Frame(
+            len(rows),
+            self.columns,
+            lambda at: cells_at(at)[rows],
+            named=self.named,
+            schema=self.schema,
+        )
+
+    def under(self, schema: Schema) -> "Frame":
+        """The same cells, as the model with this schema reads them."""
+        if schema is self.schema:
+            return self
+        return Frame(
+            self.rows,
+            self.columns,
+            self._cells_at,
+            named=self.named,
+            array=self.array,
+            schema=schema,
+        )
 
     def renamed(self, columns: Sequence[str]) -> "Frame":
         """The same cells under other names, matched by position."""
         names = _names(columns, len(self.columns))
         return Frame(self.rows, names, self._cells_at, named=self.named, array=self.array)
 
+    def _numbers(self, column: str) -> np.ndarray:
+        notation = self.schema.get(column, UNKNOWN_COLUMN).notation
+        if notation is None:
+            return to_numbers(self.cells(column), column)
+        return to_numbers(self.cells(column), column, notation.number_in)
+
+    def _days(self, column: str) -> np.ndarray:
+        notation, cells = self.schema.get(column, UNKNOWN_COLUMN).notation, self.cells(column)
+        if notation is not None and cells.dtype.kind not in "mM":
+            categories = self.categories(column)
+            texts = [clean(level_text(value)) for value in categories.values]
+            dates = read_dates(texts, find_date_order(texts, column, notation.date_order))
+            for place in np.flatnonzero(np.isnat(dates)):
+                if not is_gap(texts[place]):
+                    raise stray(categories, int(place), column, "a date")
+            cells = categories.spread(dates, np.datetime64("NaT"))
+        return to_days(cells, column)
+
     def _gaps(self, column: str) -> np.ndarray:
         cells = self.cells(column)
         if isinstance(cells, np.ndarray) and cells.dtype.kind in "biufmM":
             return np.isnan(cells)
-        return self.categories(column).codes < 0
+        if self.schema.get(column, UNKNOWN_COLUMN).notation is not None:
+            categories = self.categories(column)
+            return categories.spread([is_gap(clean(str(x))) for x in categories.values], True)
+        return self.levels(column).codes < 0
 
 
 def as_frame(X: Any, columns: Sequence[str] | None = None) -> Frame:

@@ -84,6 +84,7 @@ def plan_fit(
     """`table` may hold the ignored columns, which can still show how its rows are related."""
     if len(set(roles.special)) < len(roles.special):
         raise SemgpError("--target, --sigma, --weight and --group each need a column of their own")
+    attrs = table.attrs
     X = table.drop(columns=[*roles.special, *roles.ignore], errors="ignore")
     if X.columns.empty:
         raise SemgpError(f"no usable column: there is only the target, {roles.target!r}")
@@ -120,7 +121,7 @@ def plan_fit(
         for column in identifiers:
             dependence.group_by(frame, column)
         numbers = y.to_numpy() if task == "regression" else classes
-        dependence.group_copies(repeat_labels(frame.matrix(choice.features), numbers))
+        dependence.group_copies(repeat_labels(frame.coded(choice.features), numbers))
         if not roles.order_by and test is None:
             dependence.find_date_order(frame, [each for each in table if each not in roles.special])
     gaps = [mask for column in X if (mask := table[column].isna().to_numpy()).any()]
@@ -131,6 +132,7 @@ def plan_fit(
         split = splitter.split_at(own_rows, test.name)
     # Dropped here, since in a part of the rows an identifier may pass for a category.
     X = table[[column for column in X if column not in choice.labels]]
+    X.attrs = attrs
     weight, sigma = (
         table[each].to_numpy() if each else None for each in (roles.weight, roles.sigma)
     )

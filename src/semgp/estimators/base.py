@@ -21,22 +21,23 @@ from semgp.constraints import Constraint
 from semgp.data import Frame, as_frame
 from semgp.data.dataset import Dataset
 from semgp.data.features import choose_features
+from semgp.data.screening import screen_categories
 from semgp.errors import SemgpError
 from semgp.estimators import inputs
 from semgp.expressions.expression import Expression, Feature
 from semgp.files import refuse_to_overwrite
-from semgp.fitting.checkpoints import Checkpoint, State, fingerprint
+from semgp.fitting.checkpoints import Checkpoint, State, fingerprint, screens_categories
 from semgp.fitting.driver import Budget, Found, Progress, fit_each, with_new_budget
 from semgp.fitting.first_checkpoints import first_keys
 from semgp.formula import Formula
+from semgp.jit.definitions import fingerprint_of
 from semgp.jit.threads import thread_count
 from semgp.methods.catalogue import get_method
-from semgp.model.building import is_scored_lazily
+from semgp.model.building import is_scored_lazily, schema_of
 from semgp.model.exporting import export_model
 from semgp.model.file import save_model
 from semgp.model.model import Front, Label, Model, Task
-from semgp.model.predicting import Predictor, describe_undefined
-from semgp.model.ranges import column_ranges
+from semgp.model.predicting import Predictor, describe_undefined, describe_unseen
 from semgp.model.selecting import front_rows, select_row
 from semgp.objectives.likelihoods import Objective
 from semgp.settings import Settings
@@ -164,6 +165,8 @@ class SymbolicEstimator(BaseEstimator):
     ) -> None:
         """Search once for each of `targets`, which are keyed by their class's index, or by 0."""
         frame, choice = sample.frame, choose_features(sample.frame)
+        if not self.checkpoint or screens_categories(Path(self.checkpoint)):
+            screen_categories(choice, frame, list(targets.values()), sample.weights)
         for text in choice.warnings:
             warnings.warn(text, stacklevel=3)
         starts = self._starting_formulas(choice.features, frame, classes, list(targets))
@@ -178,9 +181,10 @@ class SymbolicEstimator(BaseEstimator):
             self._open_checkpoint(key, own_settings[0], sample, choice.features, targets),
         )
         fronts = tuple(map(self._front, founds, datasets, targets))
-        labels, levels = tuple(classes), choice.levels
-        model = Model(self._TASK, sample.target, frame.columns, fronts, labels, frame.named, levels)
-        self._adopt(replace(model, ranges=column_ranges(datasets[0])))
+        labels, schema = tuple(classes), schema_of(founds, choice, datasets[0], sample.attrs)
+        self._adopt(
+            Model(self._TASK, sample.target, frame.columns, fronts, labels, frame.named, schema)
+        )
         self._histories = [{k: np.asarray(v) for k, v in each.history.items()} for each in founds]
         if self.warm_start:
             self._states = {key: [with_new_budget(found.state()) for found in founds]}
@@ -244,7 +248,8 @@ class SymbolicEstimator(BaseEstimator):
         first, parameters = datasets[0], self.get_params(deep=False)
         weights = [] if first.weights is None else [first.weights]
         arrays = first.X, *weights, *(each.y for each in datasets)
-        return fingerprint([first.features, *map(parameters.get, _PROBLEM_PARAMETERS)], arrays)
+        definition = fingerprint_of([parameters.get(name) for name in _PROBLEM_PARAMETERS])
+        return fingerprint([first.features, definition], arrays)
 
     def _open_checkpoint(
         self,
@@ -294,9 +299,9 @@ class SymbolicEstimator(BaseEstimator):
 
     def _outputs(self, X: Any, must_be_defined: bool = False) -> list[np.ndarray]:
         predictor = self._fitted()
-        frame = self._matched(as_frame(X), predictor.model)
+        frame = predictor.frame(self._matched(as_frame(X), predictor.model))
         outputs, undefined = predictor.outputs(frame, self.n_jobs)
-        for text in predictor.unseen_categories(frame):
+        for text in describe_unseen(predictor.unseen_categories(frame)):
             warnings.warn(text, stacklevel=3)
         predictor.warn_of_extrapolation(frame, stacklevel=3)
         if len(undefined):

@@ -130,6 +130,12 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         outputs = self._outputs(X, must_be_defined=True)
         return self.classes_.take(self._predictor.class_indices(outputs))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, in which a row without a prediction counts as wrong."""
+        outputs = self._outputs(X)
+        is_right = self.classes_.take(self._predictor.class_indices(outputs)) == np.ravel(y)
+        return float(np.average(is_right & np.isfinite(outputs[0]), weights=sample_weight))
+
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, in the order of `classes_`; NaN on undefined rows."""
         return self._fitted().probabilities(self._outputs(X))

@@ -1,6 +1,6 @@
 """Checking what `fit` is given, and arranging it for a search."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,7 @@ class Sample:
     weights: np.ndarray | None
     groups: np.ndarray | None  # a label per row from 0, shared by rows that are not independent
     target: str
+    attrs: Mapping[str, Any]  # pandas' notes on the table
 
 
 def read_target(y: Any) -> tuple[np.ndarray, str]:
@@ -124,7 +125,9 @@ def read_sample(given: Rows, target: str) -> Sample:
         groups = None if groups is None else groups[rows]
     if frame.rows < 2:
         raise SemgpError(f"the table has {frame.rows} sample(s); a fit needs at least 2 rows")
-    return Sample(frame, y, weights, groups, target)
+    return Sample(
+        frame, y, weights, groups, target, given.X.attrs if hasattr(given.X, "iloc") else {}
+    )
 
 
 def _per_row(values: Any, name: str, rows: int, element: type | None = np.float64) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from semgp.constraints import Constraint
 from semgp.data.dataset import Dataset
@@ -119,6 +120,13 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """In float64. A row on which the formula is undefined gets NaN, with a warning."""
         return self._outputs(X)[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², in which a row without a prediction counts as predicted by the mean of `y`."""
+        predicted = self.predict(X)
+        if np.isnan(predicted).any():
+            predicted[np.isnan(predicted)] = np.average(np.ravel(y), weights=sample_weight)
+        return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     @property
     def noise_(self) -> str:

@@ -92,8 +92,13 @@ _remembered_plan = lru_cache(maxsize=32)(_plan)
 
 @lru_cache(maxsize=16)
 def _workspace(
-    thread: int, primitives: tuple[Primitive, ...], element: type, count: int, *shape: int
+    owner: tuple[int, int],
+    primitives: tuple[Primitive, ...],
+    element: type,
+    count: int,
+    *shape: int,
 ) -> tuple[Machine, np.ndarray]:
+    """`owner` is the calling thread, and the number of one of those that work for it."""
     columns, longest = shape
     machine = build_machine(primitives, element, count, longest)
     tile = aligned((columns, vector_stride(count, element)), element)
@@ -159,7 +164,7 @@ def evaluate_packed(
     tiles = -(-rows // count)
     step = count * max(1, min(_PER_CALL // (len(plan.words) * count), -(-tiles // threads)))
     spaces = [
-        _workspace(threading.get_ident() + each, plan.primitives, element, count, *shape)
+        _workspace((threading.get_ident(), each), plan.primitives, element, count, *shape)
         for each in range(threads)
         for shape in [(len(columns), plan.longest | 63)]
     ]

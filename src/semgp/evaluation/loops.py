@@ -13,12 +13,15 @@ import numpy as np
 from numba import types
 
 from semgp.errors import OperatorError
-from semgp.expressions.custom import with_maths
+from semgp.evaluation.checking import check_compiled, trial_points
+from semgp.expressions.custom import Snapshot
 from semgp.expressions.nodes import value_of
-from semgp.expressions.primitives import Primitive
+from semgp.expressions.primitives import MAX, MIN, Primitive
+from semgp.expressions.tracing import with_maths
 from semgp.jit.cache import digest
-from semgp.jit.compile import Inner, identity_of, specialise
-from semgp.jit.memory import pointer
+from semgp.jit.compile import Inner, identity_of, inlined, is_ours, kernel, specialise
+from semgp.jit.definitions import as_users_function, names_in
+from semgp.jit.memory import pointer, start_of
 from semgp.jit.plugins import caller, compile_problem
 from semgp.jit.vector_math import EXACT, LIMITED_RANGE, VECTORISED
 
@@ -33,15 +36,51 @@ _INTERVAL = types.UniTuple(types.float64, 2)
 _RULES = [_INTERVAL(*[_INTERVAL] * arity) for arity in (1, 2, 3)]
 call_unary_rule, call_binary_rule, call_ternary_rule = map(caller, _RULES)
 
+# As in a saved formula, an undefined argument makes these undefined.
+_EXTREMES = {each.name: inlined(each.value) for each in (MIN, MAX) if each.value}
 _COMPILED: list[Inner] = []  # an address is valid only while its kernel lives
 
 
 def _scalar(primitive: Primitive, function: Any, vectorised: bool) -> Inner:
     source = identity_of(function)
     identity = source and digest(source, identity_of(_scalar), primitive.name, vectorised)
-    copy = with_maths(function, VECTORISED if vectorised else EXACT)
+    replacements = (VECTORISED if vectorised else EXACT) | (
+        _EXTREMES if primitive.expansion else {}
+    )
+    options = {"forceinline": True, "boundscheck": not is_ours(function)}
+    copy = with_maths(function, replacements, lambda helper: Inner(helper, None, **options))
     copy.__qualname__ = f"{primitive.name}_{identity or id(copy)}"
-    return Inner(copy, identity, forceinline=True)
+    return Inner(copy, identity, **options)
+
+
+def _value(primitive: Primitive, vectorised: bool) -> Inner:
+    """A loop cannot pass an error on, so where a user's function raises one it is undefined."""
+    value = _scalar(primitive, primitive.value, vectorised)
+    if not isinstance(primitive, Snapshot) or primitive.expansion:
+        return value
+
+    def guarded(*arguments: Any) -> Any:
+        try:
+            return value(*arguments)
+        except Exception:
+            return np.float32(np.nan)
+
+    return specialise(guarded, value.identity, forceinline=True)
+
+
+def _calls_any(function: Any, names: frozenset[str]) -> bool:
+    """Or may do so, through a helper."""
+    own = names_in(function.__code__)
+    has_helpers = function.__closure__ or any(
+        as_users_function(function.__globals__.get(x)) for x in own
+    )
+    return bool(has_helpers) or not names.isdisjoint(own)
+
+
+@kernel
+def _run_loop(address: int, out: np.ndarray, operands: np.ndarray) -> None:
+    a, b, c = operands[0], operands[1 % len(operands)], operands[-1]
+    call_value(address, (start_of(out), start_of(a), start_of(b), start_of(c), len(out), NO_SCALAR))
 
 
 def _address(loop: Inner, signature: Any, name: str) -> int:
@@ -63,10 +102,12 @@ def cost_of(primitive: Primitive) -> int:
 def value_loop(primitive: Primitive, element: type) -> int:
     """The address of `(out, a, b, c, count, scalar)`. `out` must not overlap an operand."""
     assert primitive.value is not None
-    fast, exact = (_scalar(primitive, primitive.value, each) for each in (True, False))
+    if primitive.current() is not primitive:
+        return value_loop(primitive.current(), element)
+    fast, exact = (_value(primitive, vectorised) for vectorised in (True, False))
     arity = primitive.arity
     binary = arity == 2
-    limited = not LIMITED_RANGE.isdisjoint(primitive.value.__code__.co_names)
+    limited = _calls_any(primitive.value, LIMITED_RANGE)
 
     def loop(to: int, first: int, second: int, third: int, count: int, scalar: int) -> None:
         out, a = pointer(to, element), pointer(first, element)
@@ -91,7 +132,13 @@ def value_loop(primitive: Primitive, element: type) -> int:
                     left, right = i * (scalar != LEFT_SCALAR), i * (scalar != RIGHT_SCALAR)
                     out[i] = exact(*(a[left], b[right], c[left * (arity == 3)])[:arity])
 
-    return _address(specialise(loop, fast.identity, element.__name__), _VALUE, primitive.name)
+    address = _address(specialise(loop, fast.identity, element.__name__), _VALUE, primitive.name)
+    if isinstance(primitive, Snapshot) and element is np.float32:
+        value_loop(primitive, np.float64)
+    elif isinstance(primitive, Snapshot) and element is np.float64:
+        _run_loop(address, found := np.empty(trial_points(arity).shape[1]), trial_points(arity))
+        check_compiled(primitive, found)
+    return address
 
 
 def _finite_differences(value: Inner, arity: int) -> Callable[..., Any]:
@@ -117,7 +164,11 @@ def adjoint_loop(primitive: Primitive, element: type) -> int:
     as the first argument's.
     """
     arity = primitive.arity
-    source = _scalar(primitive, primitive.derivative or primitive.value, True)
+    source = (
+        _scalar(primitive, primitive.derivative, True)
+        if primitive.derivative
+        else _value(primitive, True)
+    )
 
     def exact_slopes(arguments: Any) -> Any:
         return source(*arguments)

@@ -5,31 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from semgp.errors import OperatorError, unknown
+from semgp.errors import unknown
 from semgp.evaluation.batch import evaluate_columns
 from semgp.expressions.expression import Feature
 from semgp.expressions.primitives import Primitive
 
 
-def loss(function: Callable[[float, float], float]) -> Primitive:
-    """Make a function of (prediction, target) usable as `loss=`. It must never be negative."""
-    if function.__code__.co_argcount != 2:
-        raise OperatorError(f"loss {function.__name__!r} must take (prediction, target)")
+def built_in(function: Callable[[float, float], float]) -> Primitive:
     function.__qualname__ += ".value"  # where pickle finds it, once we take its name
     return Primitive(function.__name__, 2, function)
 
 
-@loss
+@built_in
 def squared(prediction: float, target: float) -> float:
     return (prediction - target) * (prediction - target)
 
 
-@loss
+@built_in
 def absolute(prediction: float, target: float) -> float:
     return abs(prediction - target)
 
 
-@loss
+@built_in
 def huber(prediction: float, target: float) -> float:
     """Squared up to an error of 1 and linear beyond, so callers choose the unit of error."""
     error = abs(prediction - target)
@@ -41,7 +38,7 @@ LOSSES = {each.name: each for each in (squared, absolute, huber)}
 
 def get_loss(name: Any) -> Primitive:
     if isinstance(name, Primitive) and name.arity == 2:
-        return name
+        return name.current()
     if not isinstance(name, str) or name not in LOSSES:
         raise unknown("loss", name, LOSSES)
     return LOSSES[name]

@@ -3,6 +3,9 @@
 import math
 import re
 
+from semgp.data.schema import UNKNOWN_COLUMN
+from semgp.export.c_names import is_reserved
+from semgp.export.cells import reading_notes
 from semgp.export.recipe import Recipe
 from semgp.export.writer import StatementWriter, check_function_name
 from semgp.expressions.expression import Feature
@@ -14,10 +17,24 @@ _MEANINGS = {
     "equals": "UTF-8 text, NULL for a gap",
     "missing": "NAN for a gap, any number otherwise",
 }
+# The bytes 302 and 240, in octal, are a no-break space.
+_SAME_TEXT = r"""/* Whether the cell holds this text, apart from the spaces around it. */
+static int NAME_holds(const char *cell, const char *text)
+{
+    int begun = 0;
+    for (; cell && *cell; cell++) {
+        const char next = cell[0] == '\302' && cell[1] == '\240' ? (cell++, ' ') : *cell;
+        if (strchr(" \t\n\r", next) && (!begun || !*text)) continue;
+        if (next != *text++) return 0;
+        begun = 1;
+    }
+    return !*text;
+}
+"""
 
 
 def to_c(recipe: Recipe, name: str = "predict") -> str:
-    check_function_name(name)
+    check_function_name(name, is_reserved(name))
     writer = _CWriter(recipe, name)
     scores = [writer.write(score).text for score in recipe.scores]
     parameters = [
@@ -32,15 +49,20 @@ def to_c(recipe: Recipe, name: str = "predict") -> str:
         result = "double "
         body += [f"const double result = {scores[0]};", "return isfinite(result) ? result : NAN;"]
     lines = ["#include <math.h>", "#include <string.h>", ""]
+    lines += [_SAME_TEXT.replace("NAME", name)] * writer.trims
     for helper, (arguments, value) in writer.helpers.items():
         declared = ", ".join(f"double {argument}" for argument in arguments)
         lines += [f"static double {helper}({declared}) {{ return {value}; }}", ""]
     undefined = "NULL" if recipe.labels else "NAN"
     lines.append(f"/* Returns {_string(recipe.target)}, or {undefined} where it is undefined.")
-    lines += [
-        f" * {identifier}: column {_string(column)}; {_MEANINGS[kind]}"
-        for (column, kind), identifier in writer.parameters.items()
-    ]
+    notes = reading_notes(recipe)
+    for (column, kind), identifier in writer.parameters.items():
+        is_duration = (
+            recipe.schema.get(column, UNKNOWN_COLUMN).kind == "duration" and kind == "days"
+        )
+        meaning = "a duration in days, NAN for a gap" if is_duration else _MEANINGS[kind]
+        note = f"; it is {_string(notes[column])[1:-1]}" if column in notes else ""
+        lines.append(f" * {identifier}: column {_string(column)}; {meaning}{note}")
     lines += [" * Do not compile with -ffast-math, which removes the checks for NAN. */"]
     lines += [f"{result}{name}({', '.join(parameters) or 'void'})", "{"]
     return "\n".join([*lines, *(f"    {line}" for line in body), "}", ""])
@@ -72,14 +94,16 @@ class _CWriter(StatementWriter):
 
     def __init__(self, recipe: Recipe, name: str) -> None:
         super().__init__()
-        self.name = name
+        self.name, self.schema, self.trims = name, recipe.schema, False
         self.parameters: dict[tuple[str, str], str] = {}  # (column, kind) -> identifier
         kinds: dict[str, list[str]] = {}
         for feature in recipe.features:
             kinds.setdefault(feature.column, []).append(feature.kind)
         for column, used in kinds.items():
             # A gap shows in the column's own value, so it needs a parameter only when alone.
-            alone = "equals" if column in recipe.categorical else "missing"
+            alone = (
+                "equals" if self.schema.get(column, UNKNOWN_COLUMN).kind == "text" else "missing"
+            )
             for kind in [kind for kind in dict.fromkeys(used) if kind != "missing"] or [alone]:
                 self.parameters[column, kind] = self._identifier(column)
 
@@ -101,14 +125,21 @@ class _CWriter(StatementWriter):
         if kind == "missing":
             kind = next(kind for column, kind in self.parameters if column == feature.column)
         cell = self.parameters[feature.column, kind]
-        is_gap = f"!{cell}" if kind == "equals" else f"isnan({cell})"
+        if kind == "equals":
+            return f"({self._test_of_text(feature, cell)} ? 1.0 : 0.0)"
         if feature.kind == "missing":
-            return f"({is_gap} ? 1.0 : 0.0)"
-        if feature.kind == "equals":
-            return f"({cell} && !strcmp({cell}, {_string(str(feature.level))}) ? 1.0 : 0.0)"
+            return f"(isnan({cell}) ? 1.0 : 0.0)"
         if feature.fill is None:
             return cell
-        return f"({is_gap} ? {self.number(feature.fill)} : {cell})"
+        return f"(isnan({cell}) ? {self.number(feature.fill)} : {cell})"
+
+    def _test_of_text(self, feature: Feature, cell: str) -> str:
+        column, level = self.schema.get(feature.column, UNKNOWN_COLUMN), str(feature.level)
+        if feature.kind == "equals" and column.is_verbatim:
+            return f"{cell} && !strcmp({cell}, {_string(level)})"
+        self.trims = True
+        words = column.spellings(level) if feature.kind == "equals" else column.gap_words
+        return " || ".join(f"{self.name}_holds({cell}, {_string(word)})" for word in words)
 
 
 def _string(text: str) -> str:

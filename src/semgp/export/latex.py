@@ -1,25 +1,16 @@
 """LaTeX maths that needs only amsmath, and that MathJax and KaTeX read too."""
 
+from dataclasses import replace
+
+from semgp.export.cells import reading_notes
+from semgp.export.latex_characters import escape, escape_for_mathjax
 from semgp.export.recipe import Recipe
 from semgp.export.typeset import Notation, Typesetter
 from semgp.expressions.expression import Expression
 
-# Escapes stay in maths mode, because MathJax does not interpret them inside \text.
-_ESCAPES = {character: "\\" + character for character in "#$%&_{} "}
-_ESCAPES |= {"\\": r"\backslash{}", "^": r"\hat{\ }", "~": r"{\sim}", "<": "{<}", ">": "{>}"}
-_ESCAPES |= {"|": "{|}", '"': r'\texttt{"}'}
-
-
-def _escape(text: str) -> str:
-    return "".join(
-        each if each.isascii() and each.isalnum() else _ESCAPES.get(each, rf"\text{{{each}}}")
-        for each in text
-    )
-
-
 _LATEX = Notation(
     key="latex",
-    escape=_escape,
+    escape=escape,
     letter="{}",
     word=r"\mathrm{{{}}}",
     number="{}",
@@ -46,6 +37,10 @@ def to_latex(expression: Expression, digits: int | None = None) -> str:
     return Typesetter(_LATEX, digits).formula(expression)
 
 
+def to_mathjax(expression: Expression) -> str:
+    return Typesetter(replace(_LATEX, escape=escape_for_mathjax)).formula(expression)
+
+
 def to_equations(recipe: Recipe, digits: int | None = None) -> str:
     """The whole model as an `aligned` block, to go inside any display."""
     setter = Typesetter(_LATEX, digits)
@@ -63,4 +58,6 @@ def to_equations(recipe: Recipe, digits: int | None = None) -> str:
         )
     elif recipe.labels:
         lines.append(rf"{target} &= \operatorname*{{arg\,max}}_{{c}} \operatorname{{score}}(c)")
+    for name, note in reading_notes(recipe).items():
+        lines.append(rf"{setter.word(name)} &\ {setter.word(f'is {note}')}")
     return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}\n"

@@ -4,7 +4,10 @@ import builtins
 import keyword
 import math
 import re
+from collections.abc import Callable, Sequence
 
+from semgp.data.schema import Schema
+from semgp.export.cells import CellReader
 from semgp.export.recipe import Recipe
 from semgp.export.writer import StatementWriter, check_function_name
 from semgp.expressions.expression import Feature
@@ -25,10 +28,22 @@ def _days(cell, fill=math.nan):
     moment = datetime.datetime.fromisoformat(str(cell))
     return moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc).timestamp() / 86400
 """,
-    "_equals": """
-def _equals(cell, level):
-    text = str(cell) if isinstance(cell, str) else str(cell).removesuffix(".0")
-    return float(not _is_gap(cell) and text == level)
+    "_month_days": """
+def _month_days(year, month):
+    return (datetime.date(int(year), int(month), 1) - datetime.date(1970, 1, 1)).days
+""",
+    "_parse": """
+def _parse(text):
+    is_bare = re.fullmatch(r"[-+]?(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d+)?", text)
+    return float(text) if is_bare else math.nan
+""",
+    "_trimmed": """
+def _trimmed(cell):
+    return _text(cell).replace("\\xa0", " ").strip()
+""",
+    "_text": """
+def _text(cell):
+    return "" if _is_gap(cell) else str(cell)
 """,
     "_is_gap": """
 def _is_gap(cell):
@@ -49,12 +64,12 @@ def _power(a, b):
 """,
 }
 # A function with one of these names would hide something that the module itself uses.
-_NAMES_IN_USE = {*dir(builtins), "datetime", "math", "scores"}
+_NAMES_IN_USE = {*dir(builtins), "datetime", "math", "re", "scores"}
 
 
 def to_python(recipe: Recipe, name: str = "predict") -> str:
     check_function_name(name, keyword.iskeyword(name) or name in _NAMES_IN_USE)
-    writer = _PythonWriter()
+    writer = _PythonWriter(recipe.schema)
     scores = [writer.write(score).text for score in recipe.scores]
     body = [f"{variable} = {value}" for variable, value in writer.steps.items()]
     undefined = "None" if recipe.labels else "NaN"
@@ -78,11 +93,12 @@ def to_python(recipe: Recipe, name: str = "predict") -> str:
         ]
     for helper, (parameters, value) in writer.helpers.items():
         functions.append(_function(f"{helper}({', '.join(parameters)})", f"return {value}"))
+    functions += [_function(f"{reader}(row)", *lines) for reader, lines in writer.readers.values()]
     for helper, source in _SUPPORT.items():
         if re.search(rf"\b{helper}\(", "".join(functions)):
             functions.append(source.strip())
-    uses_dates = any(feature.kind == "days" for feature in recipe.features)
-    imports = "import datetime\nimport math" if uses_dates else "import math"
+    modules = (x for x in ("datetime", "math", "re") if re.search(rf"\b{x}\.", "".join(functions)))
+    imports = "\n".join(f"import {module}" for module in modules)
     header = f"# Predicts {recipe.target!a} from {recipe.columns!a}.\n{imports}"
     return "\n\n\n".join([header, *functions]) + "\n"
 
@@ -91,18 +107,67 @@ def _function(signature: str, *body: str) -> str:
     return "\n    ".join([f"def {signature}:", *body])
 
 
-class _PythonWriter(StatementWriter):
+class _PythonWriter(CellReader, StatementWriter):
     formats = ("python",)
+    operations = {
+        "lower": "{0}.lower()",
+        "replace": "{0}.replace({1}, {2})",
+        "join": "({0} + {1})",
+        "find": "({0}.find({1}) + 1)",
+        "part": "({0} + '/' * {1}).split('/')[{1}]",
+        "from_end": "{0}.split({1})[0][-4:-3]",
+        "first_three": "{0}[:3]",
+        "parse": "_parse({0})",
+        "if": "({1} if {0} else {2})",
+        "and": "{0} and {1}",
+        "or": "({0} or {1})",
+        "equal": "{0} == {1}",
+        "is_iso": r"re.match(r'\d{{4}}-\d\d-\d\d', {0})",
+        "iso_days": "_days({0})",
+        "month_days": "_month_days({0}, {1})",
+        "undefined": "math.nan",
+    }
+
+    def __init__(self, schema: Schema) -> None:
+        CellReader.__init__(self, schema)
+        StatementWriter.__init__(self)
+        self.readers: dict[Feature, tuple[str, list[str]]] = {}  # a function's name and lines
+        self._lines: list[str] = []
 
     def number(self, value: float) -> str:
         text = repr(float(value))
         return text if math.isfinite(value) else re.sub("inf|nan", r"math.\g<0>", text)
 
-    def feature(self, feature: Feature) -> str:
-        cell = f"row[{feature.column!a}]"
-        if feature.kind == "missing":
-            return f"float(_is_gap({cell}))"
-        if feature.kind == "equals":
-            return f"_equals({cell}, {feature.level!a})"
+    def string(self, text: str) -> str:
+        return ascii(text)
+
+    def text(self, column: str) -> str:
+        if self._lines:
+            return "text"
+        return f"{'_text' if self.record(column).is_verbatim else '_trimmed'}(row[{column!a}])"
+
+    def is_among(self, column: str, words: Sequence[str]) -> str:
+        text = self.text(column)
+        return f"{text} == {words[0]!a}" if len(words) == 1 else f"{text} in {tuple(words)!a}"
+
+    def is_text(self, column: str) -> str:
+        return f"isinstance(row[{column!a}], str)"
+
+    def typed(self, feature: Feature) -> str:
         fill = "" if feature.fill is None else f", {self.number(feature.fill)}"
-        return f"_{feature.kind}({cell}{fill})"
+        return f"_{feature.kind}(row[{feature.column!a}]{fill})"
+
+    def let(self, value: str, body: Callable[[str], str]) -> str:
+        if value.isalnum():
+            return body(value)
+        name = f"step{len(self._lines)}"
+        self._lines.append(f"{name} = {value}")
+        return body(name)
+
+    def once(self, feature: Feature, write: Callable[[], str]) -> str:
+        if feature not in self.readers:
+            self._lines = [f"text = {self.text(feature.column)}"]
+            result = f"return {write()}"
+            self.readers[feature] = f"_read{len(self.readers) + 1}", [*self._lines, result]
+            self._lines = []
+        return f"{self.readers[feature][0]}(row)"

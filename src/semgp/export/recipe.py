@@ -1,8 +1,9 @@
 """A whole model, in the few terms that every export can express."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
+from semgp.data.schema import Schema
 from semgp.expressions.expression import Expression, Feature, features_of
 from semgp.expressions.primitives import Primitive
 
@@ -21,6 +22,18 @@ FINITE = Primitive(
     },
 )
 
+# Its first argument, unless the second is 1.
+UNLESS = Primitive(
+    "unless",
+    2,
+    forms={
+        "python": "(math.nan if {1} else {0})",
+        "c": "({1} ? NAN : {0})",
+        "sql": "CASE WHEN {1} = 0 THEN {0} END",
+        "spreadsheet": "IF({1}=0,{0},NA())",
+    },
+)
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -35,8 +48,13 @@ class Recipe:
     target: str = "y"
     labels: Sequence[Label] = ()
     threshold: float = 0.0
-    # Columns known to hold categories, even if the scores only look for their gaps.
-    categorical: Collection[str] = ()
+    schema: Schema = field(default_factory=dict)
+    required: Sequence[str] = ()  # text columns in which a gap leaves a row undefined
+
+    def guarded(self) -> "Recipe":
+        """With the `required` columns written into the first score."""
+        guards = [node for name in self.required for node in (Feature(name, "missing"), UNLESS)]
+        return replace(self, scores=[(*self.scores[0], *guards), *self.scores[1:]], required=())
 
     @property
     def has_threshold(self) -> bool:
@@ -49,8 +67,3 @@ class Recipe:
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(feature.column for feature in self.features))
-
-    @property
-    def text_columns(self) -> set[str]:
-        compared = (feature.column for feature in self.features if feature.kind == "equals")
-        return {*self.categorical, *compared}

@@ -1,11 +1,11 @@
 """SQL that gives NULL for an undefined row, and never aborts the query over one."""
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 
 from semgp.errors import SemgpError, unknown
+from semgp.export.cells import CellReader
 from semgp.export.recipe import FINITE, Label, Recipe
 from semgp.export.sql_extremes import guard_extremes
 from semgp.export.writer import Code, Writer, fill_in, in_built_ins, repeated_slots
@@ -49,15 +49,38 @@ def to_query(recipe: Recipe, dialect: str = "sqlite", table: str = "data") -> st
     return f"SELECT *,\n  {writer.enclose(prediction)} AS prediction\nFROM {source};\n"
 
 
-class _SqlWriter(Writer):
+class _SqlWriter(CellReader, Writer):
     """PostgreSQL, which the other dialects depart from."""
 
     dialect = "postgresql"
     ignores_case = False
     greatest = "greatest"
+    character = "chr"
+    operations = {
+        "lower": "lower({0})",
+        "replace": "replace({0}, {1}, {2})",
+        "join": "({0} || {1})",
+        "find": "strpos({0}, {1})",
+        "part": "split_part({0}, '/', {1} + 1)",
+        "from_end": "substr(reverse(split_part({0}, {1}, 1)), 4, 1)",
+        "first_three": "substr({0}, 1, 3)",
+        "parse": "substring({0} FROM '^[-+]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)"
+        "(?:[eE][-+]?[0-9]+)?$')::float8",
+        "if": "CASE WHEN {0} THEN {1} ELSE {2} END",
+        "and": "{0} AND {1}",
+        "or": "({0} OR {1})",
+        "equal": "{0} = {1}",
+        "is_iso": "{0} LIKE '____-__-__%'",
+        # Only a time with an offset may be cast to one with a zone, or the session's would count.
+        "iso_days": "CASE WHEN {0} ~ ':.*[-+Z]' THEN extract(epoch FROM {0}::timestamptz) "
+        "ELSE extract(epoch FROM {0}::timestamp) END::float8 / 86400",
+        "month_days": "(make_date(({0})::int, ({1})::int, 1) - DATE '1970-01-01')",
+        "undefined": "NULL::float8",
+    }
 
     def __init__(self, recipe: Recipe) -> None:
-        self.text_columns = recipe.text_columns
+        super().__init__(recipe.schema)
+        self._read: dict[object, tuple[str, str]] = {}  # what is read once: its name and its code
         self.formats = (self.dialect, "sql")
         taken: dict[bytes, str] = {}
         for column in recipe.columns:
@@ -90,7 +113,37 @@ class _SqlWriter(Writer):
         return f"(SELECT {body} FROM (SELECT {named} OFFSET 0) AS bound)"
 
     def enclose(self, result: str) -> str:
+        for name, value in reversed(self._read.values()):
+            result = self.bind({name: value}, result)
         return result
+
+    def let(self, value: str, body: Callable[[str], str]) -> str:
+        name = self.new_name()
+        return self.bind({name: value}, body(name))
+
+    def once(self, feature: object, write: Callable[[], str]) -> str:
+        if feature not in self._read:
+            value = write()
+            self._read[feature] = self.new_name(), value
+        return self._read[feature][0]
+
+    def string(self, text: str) -> str:
+        return _quoted(text, "'")
+
+    def text(self, column: str) -> str:
+        text, char = f"coalesce(CAST({self.identifier(column)} AS TEXT), '')", self.character
+        if self.record(column).is_verbatim:
+            return self.once(column, lambda: f"CASE WHEN trim({text}) = '' THEN '' ELSE {text} END")
+        spaces = f"' ' || {char}(9) || {char}(10) || {char}(13)"
+        return self.once(column, lambda: f"trim(replace({text}, {char}(160), ' '), {spaces})")
+
+    def is_among(self, column: str, words: Sequence[str]) -> str:
+        text, listed = self.text(column), ", ".join(map(self.string, words))
+        return f"{text} = {listed}" if len(words) == 1 else f"{text} IN ({listed})"
+
+    def is_text(self, column: str) -> str:
+        types = "'text', 'character varying', 'character'"
+        return f"pg_typeof({self.identifier(column)})::text IN ({types})"
 
     def identifier(self, name: str) -> str:
         if not name:
@@ -98,7 +151,7 @@ class _SqlWriter(Writer):
         return _quoted(name, '"')
 
     def label(self, label: Label) -> str:
-        return _quoted(label, "'") if isinstance(label, str) else str(label).upper()
+        return self.string(label) if isinstance(label, str) else str(label).upper()
 
     def number(self, value: float) -> str:
         text = repr(float(value))
@@ -106,8 +159,8 @@ class _SqlWriter(Writer):
 
     def read_number(self, cell: str, fill: float | None) -> str:
         # By way of text, since a Boolean column cannot be cast to a float.
-        truth = "WHEN 'true' THEN '1' WHEN 'false' THEN '0'"
-        return self.filled(f"(CASE {cell}::text {truth} ELSE {cell}::text END)::float8", fill)
+        truth = "WHEN 'true' THEN '1' WHEN 'false' THEN '0' WHEN '' THEN NULL"
+        return self.filled(f"(CASE trim({cell}::text) {truth} ELSE {cell}::text END)::float8", fill)
 
     def read_days(self, cell: str, fill: float | None) -> str:
         return self.filled(f"(extract(epoch FROM {cell})::float8 / 86400)", fill)
@@ -115,26 +168,23 @@ class _SqlWriter(Writer):
     def filled(self, value: str, fill: float | None) -> str:
         return value if fill is None else f"coalesce(nullif({value}, 'NaN'), {self.number(fill)})"
 
-    def feature(self, feature: Feature) -> str:
-        cell = self.identifier(feature.column)
-        if feature.kind == "number":
-            return self.read_number(cell, feature.fill)
-        if feature.kind == "days":
-            return self.read_days(cell, feature.fill)
-        text, level = f"CAST({cell} AS TEXT)", str(feature.level)
-        if feature.kind == "missing":
-            gaps = "''" if feature.column in self.text_columns else "'', 'NaN', 'nan'"
-            test = f"coalesce(trim({text}), '') IN ({gaps})"
-        elif re.fullmatch("-?[0-9]+", level):  # A numeric code may be stored as a float.
-            test = f"{text} IN ('{level}', '{level}.0')"
-        else:
-            test = f"{text} = {self.label(level)}"
-        return f"CASE WHEN {test} THEN {self.number(1)} ELSE {self.number(0)} END"
+    def typed(self, feature: Feature) -> str:
+        read = self.read_days if feature.kind == "days" else self.read_number
+        return read(self.identifier(feature.column), feature.fill)
 
 
 class _DuckDbWriter(_SqlWriter):
     dialect = "duckdb"
     ignores_case = True
+    operations = _SqlWriter.operations | {
+        "parse": "TRY_CAST({0} AS DOUBLE)",
+        "iso_days": "CASE WHEN regexp_matches({0}, ':.*[-+Z]') "
+        "THEN epoch(TRY_CAST({0} AS TIMESTAMPTZ)) "
+        "ELSE epoch(TRY_CAST({0} AS TIMESTAMP)) END / 86400",
+    }
+
+    def is_text(self, column: str) -> str:
+        return f"typeof({self.identifier(column)}) = 'VARCHAR'"
 
     def bind(self, values: dict[str, str], body: str) -> str:
         # A subquery would become a join here, and lose the order of the rows.
@@ -149,7 +199,11 @@ class _DuckDbWriter(_SqlWriter):
         return text if "e" in text else f"{text}e0"  # Without an exponent it is a DECIMAL.
 
     def read_number(self, cell: str, fill: float | None) -> str:
-        return self.filled(f"{cell}::float8", fill)
+        value = f"TRY_CAST({cell} AS DOUBLE)"
+        if fill is None:
+            return value
+        is_gap = f"coalesce(trim({cell}::text), '') IN ('', 'nan', '-nan')"
+        return f"CASE WHEN {is_gap} THEN {self.number(fill)} ELSE {value} END"
 
 
 class _SqliteWriter(_SqlWriter):
@@ -158,6 +212,19 @@ class _SqliteWriter(_SqlWriter):
     greatest = "max"
     # Before version 3.46 the parser holds only 100 symbols, so steps follow each other.
     max_nesting = 8
+    character = "char"
+    operations = _SqlWriter.operations | {
+        "find": "instr({0}, {1})",
+        "part": "coalesce(json_extract('[' || replace(json_quote({0}), '/', '\",\"') || ']', "
+        "'$[{1}]'), '')",
+        "from_end": "substr('    ' || {0}, instr({0} || {1}, {1}), 1)",
+        # The comparison turns the text into a number only if all of it is one.
+        "parse": "(SELECT CAST(t AS REAL) FROM (SELECT {0} AS t) WHERE CAST(t AS REAL) = t)",
+        # julianday counts milliseconds; rounding to them removes the error of its large offset.
+        "iso_days": "round((julianday({0}) - 2440587.5) * 864e5) / 864e5",
+        "month_days": "(julianday(printf('%04d-%02d-01', {0}, {1})) - 2440587.5)",
+        "undefined": "NULL",
+    }
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
@@ -168,6 +235,19 @@ class _SqliteWriter(_SqlWriter):
         select = f"*, {named} FROM step{len(self.steps)}" if self.steps else named
         self.steps.append(f"step{len(self.steps) + 1} AS (SELECT {select} LIMIT 1 OFFSET 0)")
         return body
+
+    def let(self, value: str, body: Callable[[str], str]) -> str:
+        name = self.new_name()
+        self.bind({name: value}, "")
+        return body(name)
+
+    def once(self, feature: object, write: Callable[[], str]) -> str:
+        if feature not in self._read:
+            self._read[feature] = self.let(write(), str), ""
+        return self._read[feature][0]
+
+    def is_text(self, column: str) -> str:
+        return f"typeof({self.identifier(column)}) = 'text'"
 
     def finish(self, code: Code) -> Code:
         if code.nesting < self.max_nesting:
@@ -194,8 +274,7 @@ class _SqliteWriter(_SqlWriter):
         return f"CASE {self._gap(cell, fill)}WHEN {cell} = {value} THEN {value} END"
 
     def read_days(self, cell: str, fill: float | None) -> str:
-        # julianday counts milliseconds; rounding to them removes the error of its large offset.
-        value = f"round((julianday({cell}) - 2440587.5) * 864e5) / 864e5"
+        value = self.operations["iso_days"].format(cell)
         return f"CASE {self._gap(cell, fill)}WHEN typeof({cell}) = 'text' THEN {value} END"
 
     def _gap(self, cell: str, fill: float | None) -> str:

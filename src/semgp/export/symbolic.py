@@ -8,6 +8,8 @@ import numpy as np
 import sympy
 from sympy.core.symbol import Str
 
+from semgp.data.cells import clean, level_text
+from semgp.export.cells import reading_notes
 from semgp.export.recipe import Recipe
 from semgp.export.writer import in_built_ins
 from semgp.expressions.expression import Expression, Feature, fold
@@ -20,10 +22,26 @@ _LARGEST_INTEGER = 1000
 class Level(Str):
     """A category's name, which `lambdify` writes as a string."""
 
+    is_commutative = True  # or no function of it could be a real number
+
     def _sympystr(self, printer: Any) -> str:
         return repr(self.name)
 
     _pythoncode = _numpycode = _mpmathcode = _lambdacode = _sympystr
+
+
+def _text_of(cell: Any) -> str:
+    return cell.name if isinstance(cell, Level) else level_text(cell)
+
+
+def _is(cell: Any, level: Any) -> bool:
+    return not _is_gap(cell) and _text_of(level) in (_text_of(cell), clean(_text_of(cell)))
+
+
+def _is_gap(cell: Any) -> bool:
+    if isinstance(cell, Level | str):
+        return not clean(_text_of(cell))
+    return cell is None or cell is sympy.nan or bool(cell != cell)
 
 
 class equals(sympy.Function):
@@ -31,23 +49,23 @@ class equals(sympy.Function):
 
     @classmethod
     def eval(cls, cell: Any, level: Level) -> Any:
-        return None if isinstance(cell, sympy.Symbol) else sympy.Integer(cell == level)
+        return None if isinstance(cell, sympy.Symbol) else sympy.Integer(_is(cell, level))
 
     @staticmethod
     def _imp_(cell: Any, level: str) -> Any:
-        return (cell == level) * 1.0
+        return np.vectorize(_is, [float])(cell, level)
 
 
 class missing(sympy.Function):
-    """`missing(column)`: 1 if the cell is NaN, else 0."""
+    """`missing(column)`: 1 if the cell is NaN, None or blank, else 0."""
 
     @classmethod
     def eval(cls, cell: Any) -> Any:
-        return None if isinstance(cell, sympy.Symbol) else sympy.Integer(cell is sympy.nan)
+        return None if isinstance(cell, sympy.Symbol) else sympy.Integer(_is_gap(cell))
 
     @staticmethod
     def _imp_(cell: Any) -> Any:
-        return (cell != cell) * 1.0
+        return np.vectorize(_is_gap, [float])(cell)
 
 
 class fill(sympy.Function):
@@ -73,15 +91,21 @@ def to_script(recipe: Recipe) -> str:
     lines = ["from sympy import *", "from sympy.functions.elementary.piecewise import ExprCondPair"]
     if any(each.kind in ("equals", "missing") or each.fill is not None for each in recipe.features):
         lines.append("from semgp.export.symbolic import Level, equals, fill, missing")
+    lines += [f"# {name!a} is {ascii(note)[1:-1]}." for name, note in reading_notes(recipe).items()]
+    gaps = " + ".join(f"missing(Symbol({column!a}))" for column in recipe.required)
+    guard = [f"prediction = Piecewise((prediction, Eq({gaps}, 0)), (nan, True))"] * bool(gaps)
     if not recipe.labels:
-        return "\n".join([*lines, "", f"prediction = {source[0]}", ""])
+        return "\n".join([*lines, "", f"prediction = {source[0]}", *guard, ""])
     lines += ["", f"labels = {list(recipe.labels)!a}", "scores = ["]
     lines += [*(f"    {score}," for score in source), "]", "# An index into labels."]
     if recipe.has_threshold:
         cases = f"(1, scores[0] >= {sympy.srepr(_leaf(recipe.threshold))}), (0, True)"
     else:
-        cases = "*((i, And(*(a >= b for b in scores))) for i, a in enumerate(scores))"
-    return "\n".join([*lines, f"prediction = Piecewise({cases})", ""])
+        last = len(source) - 1
+        # With sums on both sides of a comparison, SymPy can swap them back and forth for ever.
+        wins = "(i, And(*(scores[i] - later >= 0 for later in scores[i + 1 :])))"
+        cases = f"*({wins} for i in range({last})), ({last}, True)"
+    return "\n".join([*lines, f"prediction = Piecewise({cases})", *guard, ""])
 
 
 def _leaf(node: float | Feature) -> sympy.Expr:

@@ -1,9 +1,10 @@
 """The whole model in the maths that `Formula.parse` reads."""
 
+from semgp.export.cells import reading_notes
 from semgp.export.recipe import Label, Recipe
 from semgp.expressions.expression import expand
 from semgp.expressions.printing import meanings, to_text
-from semgp.expressions.syntax import column_text, quote
+from semgp.expressions.syntax import column_text, quote, visible
 
 
 def to_plain_text(recipe: Recipe, digits: int | None = None) -> str:
@@ -19,7 +20,10 @@ def to_plain_text(recipe: Recipe, digits: int | None = None) -> str:
     else:
         lines = [f"score({label}) = {text}" for label, text in zip(labels, formulas, strict=True)]
         lines.append(f"{target} = the class with the highest score")
-    return "\n".join([*lines, *meanings(recipe.scores), ""])
+    notes = [
+        visible(f"{column_text(name)} is {note}.") for name, note in reading_notes(recipe).items()
+    ]
+    return "\n".join([*lines, *meanings(recipe.scores), *notes, ""])
 
 
 def _label(label: Label) -> str:

@@ -134,4 +134,6 @@ class StatementWriter(Writer):
 
 def check_function_name(name: str, is_reserved: bool = False) -> None:
     if is_reserved or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
-        raise SemgpError(f"{name!r} cannot be the name of the exported function")
+        rule = "use a letter, and then letters, digits and underscores"
+        cause = "the language or its library has a use for it" if is_reserved else rule
+        raise SemgpError(f"{name!r} cannot be the name of the exported function: {cause}")

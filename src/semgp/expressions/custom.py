@@ -1,18 +1,74 @@
-"""Users' own primitives."""
+"""Users' own primitives and losses."""
 
-import math
+from __future__ import annotations
+
+import inspect
+import numbers
 from collections.abc import Callable, Mapping
-from types import FunctionType, ModuleType
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
-from semgp.errors import OperatorError
-from semgp.expressions.expression import Expression, Feature
+from semgp.errors import OperatorError, unknown
+from semgp.expressions.nodes import MAX_ARITY
 from semgp.expressions.primitives import BUILT_IN, CUSTOM, Primitive
+from semgp.expressions.tracing import trace
+from semgp.jit.definitions import fingerprint_of, snapshot
 
-_SYNONYMS = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "power": "pow", "fabs": "abs"}
-_SYNONYMS |= {"absolute": "abs", "minimum": "min", "maximum": "max"}
+_SNAPSHOTS: dict[str, Snapshot] = {}  # by fingerprint, so that each is compiled once
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Snapshot(Primitive):
+    """A user's function with the values that it read when a fit began. Formulas hold these."""
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        functions = self.value, self.derivative, self.interval
+        return _unpickled, (self.name, self.arity, cloudpickle.dumps(functions))
+
+
+def _unpickled(name: str, arity: int, functions: bytes) -> Snapshot:
+    return snapshot_of(name, arity, *cloudpickle.loads(functions))
+
+
+def snapshot_of(name: str, arity: int, *functions: Any) -> Snapshot:
+    """`functions` are the value and, if it has them, the derivative and the interval rule."""
+    value, derivative, interval = (x and snapshot(x) for x in (*functions, None, None)[:3])
+    assert value is not None
+    key = fingerprint_of([name, arity, value, derivative, interval])
+    if key not in _SNAPSHOTS:
+        expansion = trace(value, arity)
+        _SNAPSHOTS[key] = Snapshot(name, arity, value, derivative, interval, expansion=expansion)
+    return _SNAPSHOTS[key]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class UsersFunction(Primitive):
+    """What the decorators give. Call it with keywords for a copy with other options."""
+
+    options: Mapping[str, float] = field(default_factory=dict)
+
+    def current(self) -> Snapshot:
+        value = snapshot(self.value)
+        value.__defaults__ = tuple(self.options.values())
+        return snapshot_of(self.name, self.arity, value, self.derivative, self.interval)
+
+    def __call__(self, **options: float) -> UsersFunction:
+        for name, value in options.items():
+            if name not in self.options:
+                raise unknown(f"option of {self.name!r}:", name, self.options)
+            if not isinstance(value, numbers.Real):
+                raise OperatorError(f"{self.name!r}: {name} must be a number, not {value!r}")
+        return replace(self, options={**self.options, **options})
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={value}" for name, value in self.options.items())
+        return f"{self.name}({shown})" if shown else self.name
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.current().__reduce_ex__(protocol)
 
 
 def primitive(
@@ -30,77 +86,37 @@ def primitive(
     """
     if function is None:
         return lambda later: primitive(later, derivative=derivative, interval=interval)
+    function = getattr(function, "py_func", function)
     name, arity = function.__name__, function.__code__.co_argcount
     if name in BUILT_IN or not name.isidentifier():
         raise OperatorError(f"primitive {name!r} needs a name of its own")
-    if not 1 <= arity <= 3:
+    if not 1 <= arity <= MAX_ARITY:
         raise OperatorError(f"primitive {name!r} must take one to three numbers, not {arity}")
     try:
         with np.errstate(all="ignore"):
             float(function(*(0.5, 0.25, 0.75)[:arity]))
-    except (ArithmeticError, ValueError):
-        pass  # the trial point may simply lie outside its domain
+    except (ArithmeticError, ValueError, LookupError, NameError, AssertionError):
+        pass  # the trial point may lie outside its domain, or a global be set later
     except Exception as error:
         raise OperatorError(f"primitive {name!r} must return a number: {error}") from error
-    function.__qualname__ += ".value"  # where pickle finds it, once we take its name
-    expansion = _trace(function, arity)
-    CUSTOM[name] = Primitive(name, arity, function, derivative, interval, expansion=expansion)
+    CUSTOM[name] = UsersFunction(
+        name, arity, function, derivative, interval, expansion=trace(function, arity)
+    )
     return CUSTOM[name]
 
 
-def with_maths(function: Callable[..., Any], replacements: Mapping[str, Any]) -> Any:
-    """A copy of `function` in which the named functions of `math` and NumPy are replaced."""
-    names = dict(function.__globals__)
-    for name in function.__code__.co_names:
-        value = names.get(name)
-        if value is math or value is np:
-            names[name] = stand_in = ModuleType(value.__name__)
-            vars(stand_in).update(vars(value), **replacements)
-        elif getattr(value, "__module__", None) == "math" or isinstance(value, np.ufunc):
-            names[name] = replacements.get(value.__name__, value)  # type: ignore[union-attr]
-    copy = FunctionType(function.__code__, names, closure=function.__closure__)
-    copy.__module__ = function.__module__
-    return copy
+def loss(function: Callable[..., float]) -> Any:
+    """Make a function of (prediction, target) usable as `loss=`.
 
-
-def _applying(name: str, reflected: bool = False) -> Callable[..., "_Traced"]:
-    def apply(*arguments: Any) -> "_Traced":
-        if len(arguments) != BUILT_IN[name].arity:
-            raise TypeError(name)
-        parts = [each.nodes if isinstance(each, _Traced) else (float(each),) for each in arguments]
-        return _Traced((*sum(parts[::-1] if reflected else parts, ()), BUILT_IN[name]))
-
-    return apply
-
-
-class _Traced:
-    """Stands in for a number, and records what is done to it."""
-
-    def __init__(self, nodes: Expression) -> None:
-        self.nodes = nodes
-
-    __add__, __radd__ = _applying("add"), _applying("add", True)
-    __sub__, __rsub__ = _applying("sub"), _applying("sub", True)
-    __mul__, __rmul__ = _applying("mul"), _applying("mul", True)
-    __truediv__, __rtruediv__ = _applying("div"), _applying("div", True)
-    __pow__, __rpow__ = _applying("pow"), _applying("pow", True)
-    __neg__, __abs__ = _applying("neg"), _applying("abs")
-
-    def __bool__(self) -> bool:
-        raise TypeError("a branch cannot be traced")
-
-    def __eq__(self, other: object) -> bool:
-        return bool(self)
-
-
-def _trace(function: Callable[..., Any], arity: int) -> Expression | None:
-    stand_ins = {name: _applying(name) for name in BUILT_IN}
-    stand_ins |= {alias: stand_ins[name] for alias, name in _SYNONYMS.items()}
-    traceable = with_maths(function, stand_ins)
-    for name in ("min", "max"):
-        traceable.__globals__.setdefault(name, stand_ins[name])
-    try:
-        result = traceable(*(_Traced((Feature(str(place)),)) for place in range(arity)))
-    except (TypeError, AttributeError):
-        return None
-    return result.nodes if isinstance(result, _Traced) else None
+    Further arguments, whose defaults must be numbers, are options: `pinball(level=0.9)`.
+    """
+    function = getattr(function, "py_func", function)
+    parameters = list(inspect.signature(function).parameters.values())
+    options = {each.name: each.default for each in parameters[2:]}
+    are_options = all(isinstance(each, numbers.Real) for each in options.values())
+    if not 2 <= len(parameters) == function.__code__.co_argcount or not are_options:
+        raise OperatorError(
+            f"loss {function.__name__!r} must take (prediction, target), then only options whose "
+            "defaults are numbers"
+        )
+    return UsersFunction(function.__name__, 2, function, options=options)

@@ -32,6 +32,10 @@ class Primitive:
     # The same function as an expression in built-in primitives, over features named "0", "1".
     expansion: tuple[Any, ...] | None = None
 
+    def current(self) -> Primitive:
+        """As it is now. A user's function may read globals that have changed since its last use."""
+        return self
+
     def __repr__(self) -> str:
         return self.name
 
@@ -50,13 +54,13 @@ CUSTOM: dict[str, Primitive] = {}
 
 def get_primitive(name: str | Primitive) -> Primitive:
     if isinstance(name, Primitive):
-        return name
+        return name.current()
     if not isinstance(name, str):
         raise SemgpError(f"a function is a name or a @semgp.primitive, not {name!r}")
     found = BUILT_IN.get(name) or CUSTOM.get(name)
     if found is None:
         raise unknown("function", name, [*BUILT_IN, *CUSTOM])
-    return found
+    return found.current()
 
 
 def get_primitives(names: Iterable[str | Primitive]) -> tuple[Primitive, ...]:

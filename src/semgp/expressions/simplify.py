@@ -96,9 +96,10 @@ class _Writer:
     def _term(self, product: Product, coefficient: float) -> Expression:
         above: list[Expression] = []
         below: list[Expression] = []
-        simple = as_simple(coefficient) if self._may_use(DIV) else None
-        size = abs(coefficient)
-        if simple:
+        simple, size = as_simple(coefficient), abs(coefficient)
+        if simple and not self._may_use(DIV):
+            size = simple.value
+        elif simple:
             size = float(simple.numerator)
             below += [(float(simple.denominator),)] * (simple.denominator > 1)
             if simple.pi_power:

@@ -5,6 +5,7 @@ import json
 import re
 import tempfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -36,6 +37,13 @@ def fingerprint(values: list[Any], arrays: Iterable[np.ndarray] = (), prefix: st
     return digest.hexdigest()
 
 
+def screens_categories(path: Path) -> bool:
+    """Whether this file's fit does so. One that 0.2 or earlier began has every category."""
+    with suppress(Exception), path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        return bool(json.loads(archive["index"].tobytes()).get("screens"))
+    return True  # a damaged file is reported when it is opened
+
+
 class Checkpoint:
     """The state of each search begun so far: one, or one per class.
 
@@ -47,6 +55,7 @@ class Checkpoint:
     ) -> None:
         self.path, self.seed, self._key = path, seed, key
         self._states: list[State] = []
+        self._screens = screens_categories(path)
         self._written_at, self._pause = monotonic(), SECONDS_BETWEEN
         tempfile.TemporaryFile(dir=path.parent).close()  # fail now, not at the first write
         if path.exists():
@@ -94,6 +103,7 @@ class Checkpoint:
                 else:
                     values[search][name] = value
         index = {"format": FORMAT, "key": self._key, "seed": self.seed, "values": values}
+        index["screens"] = self._screens
         arrays["index"] = np.frombuffer(json.dumps(index, default=np.generic.item).encode(), "u1")
         with replacing(self.path) as file:
             np.savez(file, **arrays)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from semgp.auto.grammars import FUNCTIONS
 from semgp.auto.method import Auto
 from semgp.auto.search import AutoSearch
 from semgp.constraints import Constraint
@@ -24,11 +25,12 @@ from semgp.fitting.first_checkpoints import migrate
 from semgp.methods.tree_search import TreeSearch
 from semgp.objectives.likelihoods import Objective
 from semgp.selection.choosing import ModelSelection, Scored, choose
-from semgp.selection.verdict import Verdict, describe_outliers
+from semgp.selection.verdict import Verdict, describe_outliers, verdict_on
 from semgp.settings import Settings
 from semgp.structures.base import Structure
 
 Progress = Callable[[float, str], None]
+_REFIT_STEPS = 100
 
 
 class TableSearch(Protocol):
@@ -140,7 +142,8 @@ def fit(
         if structure and not np.isfinite(inner.y).all():
             raise SemgpError("the structure's target is NaN or infinite on some rows")
         inner_settings = _inside(structure, data, settings) if structure else settings
-        inner_settings = replace(inner_settings, objective=settings.objective.adapted_to(inner))
+        objective = (structure and structure.surrogate) or settings.objective
+        inner_settings = replace(inner_settings, objective=objective.prepared_for(inner))
         if not inner.features or np.ptp(inner.y) == 0:
             candidates, found = ModelSelection(inner, inner_settings, ()).assess_all([]), Found([])
         else:
@@ -152,6 +155,9 @@ def fit(
             )
         if structure:
             candidates = _completed(candidates, structure, data, settings)
+        if structure and structure.surrogate:
+            candidates, verdict = _refitted(candidates, data, settings)
+            found, structure = replace(found, verdict=verdict), None
         if not any(each.cost < np.inf for each in candidates):
             raise SemgpError("no formula was found that meets max_size and the constraints")
         front, chosen = choose(candidates)
@@ -263,6 +269,25 @@ def _whole(
     return simplify(
         structure.outer(inner), data.positive_features, data.features, functions, thorough=True
     )
+
+
+def _refitted(
+    candidates: list[Scored], data: Dataset, settings: Settings
+) -> tuple[list[Scored], Verdict]:
+    """Under the fit's own objective, each as it is and with a free factor."""
+    settings = replace(settings, objective=settings.objective.prepared_for(data))
+    functions = get_primitives(settings.method.functions or FUNCTIONS)
+    selection = ModelSelection(data, settings, functions)
+    shapes = [each.expression for each in candidates if each.cost < np.inf]
+    fitted = [selection.final.refit(each, _REFIT_STEPS).expression for each in shapes]
+    fitted += [
+        selection.simplify(selection.final.fit_with_factor(each, _REFIT_STEPS).expression)
+        for each in shapes
+    ]
+    scored = [
+        selection.assess(each) for each in fitted if len(each) <= (settings.max_size or np.inf)
+    ]
+    return scored, verdict_on(scored, settings.objective, data)
 
 
 def _completed(

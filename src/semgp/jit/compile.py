@@ -9,6 +9,7 @@ from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
 from semgp.jit.cache import digest, source_stamp
+from semgp.jit.definitions import fingerprint_of
 from semgp.jit.internals import CalledByName, Dispatcher
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -72,7 +73,7 @@ def identity_of(function: Callable[..., Any]) -> str | None:
     seen = [getattr(each, "__name__", None) for each in used]
     # The bytecode shows neither an unused argument nor where a `try` block ends.
     body = code.co_code, code.co_argcount, code.co_exceptiontable, code.co_consts, code.co_names
-    return digest(_package_stamp(), home, body, seen)
+    return digest(_package_stamp(), home, body, seen, fingerprint_of(function.__defaults__))
 
 
 def _is_fixed(value: object) -> bool:

@@ -21,6 +21,7 @@ from numba.extending import intrinsic
 
 from semgp.errors import OperatorError, unknown
 from semgp.jit.compile import Inner, identity_of, is_ours, specialise
+from semgp.jit.definitions import fingerprint_of, rebuilt, snapshot
 from semgp.jit.internals import call_address, convert, pack_tuple, unpack_tuple
 from semgp.jit.memory import address_of
 from semgp.jit.structs import (
@@ -34,6 +35,7 @@ from semgp.jit.structs import (
 
 # The table of a bound operator: its address, whether it has failed, then its options.
 _FAILED, _OPTIONS = 1, 2
+_SNAPSHOTS: dict[str, Callable[..., Any]] = {}  # by fingerprint
 
 
 class Kind(TableType):
@@ -85,6 +87,10 @@ class Operator:
         return self.kind
 
     @property
+    def definition(self) -> Any:
+        return self.kind.role, self.function, self.options, self.needs, self.prepare
+
+    @property
     def title(self) -> str:
         return f"{self.kind.role} {self.function.__name__!r}"
 
@@ -129,7 +135,7 @@ class Bound:
         option_types = tuple(map(type_of_value, self.options.values()))
         self._fields = dict(zip(self.options, _lay_out(option_types), strict=True))
         self._table = np.zeros(_OPTIONS + sum(map(words_of, option_types)), np.int64)
-        self._table[0] = _compile(operator.kind, operator.function, option_types)[1]
+        self._table[0] = _compile(operator.kind, _current(operator.function), option_types)[1]
         self.address = address_of(self._table)
         self._numba_type_ = operator.kind
         self.update(self.options)
@@ -149,6 +155,20 @@ class Bound:
     @property
     def failed(self) -> bool:
         return bool(self._table[_FAILED])
+
+
+def _current(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A user's function with the values that it reads now, and its helpers ready to compile."""
+    if is_ours(function):
+        return function
+    key = fingerprint_of([function.__name__, function])
+    if key not in _SNAPSHOTS:
+        _SNAPSHOTS[key] = rebuilt(
+            snapshot(function),
+            lambda value: value,
+            lambda helper: Inner(helper, None, boundscheck=True),
+        )
+    return _SNAPSHOTS[key]
 
 
 def _lay_out(option_types: tuple[Any, ...]) -> list[tuple[int, Any]]:

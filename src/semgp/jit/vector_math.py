@@ -21,6 +21,7 @@ LARGEST_ANGLE = 1e14
 
 _LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469057e-4
 _PI, _PI_LOW, _PI_LOWEST = math.pi, 1.2246467991473532e-16, -2.9947698097183397e-33
+_TWO_THIRDS, _TWO_THIRDS_LOW = 2 / 3, 3.700743415417188e-17
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 
 
@@ -85,6 +86,7 @@ def _polynomial(coefficients: list[float], single_terms: int) -> Any:
 _exp_series = _polynomial([1 / math.factorial(k + 1) for k in range(13)], 7)
 _sin_series = _polynomial([(-1) ** (k + 1) / math.factorial(2 * k + 3) for k in range(10)], 5)
 _log_series = _polynomial([1 / (2 * k + 3) for k in range(10)], 4)
+_log_series_tail = _polynomial([1 / (2 * k + 5) for k in range(11)], 4)
 
 
 @inlined
@@ -118,13 +120,20 @@ def _exp(given: Any) -> Any:
 
 
 @inlined
-def _natural_log(x: Any) -> Any:
+def _split_log(x: Any) -> Any:
+    """(k, m) with x = 2**k * m, and m within a factor of the root of 2 from 1."""
     subnormal = x < _by_width(x, 2.0**-126, 2.0**-1022)
     bits = to_bits(x * _like(x, 2.0**60) if subnormal else x)
     width = _by_width(bits, 23, 52)
     exponent = _like(bits, bits - to_bits(_like(x, 0.7071067811865476))) >> width
     mantissa = from_bits(_like(bits, bits - (exponent << width)))
     whole = _like(x, np.int32(exponent)) - (_like(x, 60.0) if subnormal else _like(x, 0.0))
+    return whole, mantissa
+
+
+@inlined
+def _natural_log(x: Any) -> Any:
+    whole, mantissa = _split_log(x)
     ratio = (mantissa - _like(x, 1.0)) / (mantissa + _like(x, 1.0))
     twice, square = ratio + ratio, ratio * ratio
     series = _fma(twice * square, _log_series(square), twice)
@@ -185,10 +194,46 @@ def _tanh(given: Any) -> Any:
 
 
 @inlined
+def _exact_sum(larger: float, smaller: float) -> Any:
+    """The rounded sum, and what rounding lost."""
+    total = larger + smaller
+    return total, smaller - (total - larger)
+
+
+@inlined
+def _precise_power(a: float, b: float) -> float:
+    """exp(b * log(a)), with the logarithm in two parts, since b magnifies its rounding error."""
+    whole, mantissa = _split_log(a)
+    above, lost = _exact_sum(1.0, mantissa)
+    inverse = 1.0 / above
+    ratio = (mantissa - 1.0) * inverse
+    ratio_low = (_fma(-ratio, above, mantissa - 1.0) - ratio * lost) * inverse
+    square = ratio * ratio
+    cube = square * ratio
+    cube_low = _fma(square, ratio, -cube) + _fma(ratio, ratio, -square) * ratio
+    third = cube * _TWO_THIRDS
+    low = _fma(cube, _TWO_THIRDS, -third) + cube * _TWO_THIRDS_LOW + cube_low * _TWO_THIRDS
+    low += 2.0 * (ratio_low + square * (ratio_low + cube * _log_series_tail(square)))
+    high, first = _exact_sum(ratio + ratio, third)
+    high, second = _exact_sum(whole * _LN2_HIGH, high)
+    high, third = _exact_sum(high, whole * _LN2_LOW)
+    high, low = _exact_sum(high, low + first + second + third)
+    is_ordinary = (a > 0.0) & (a < math.inf)
+    high = high if is_ordinary else -math.inf if a == 0.0 else a
+    product = b * high
+    size = _exp(product)
+    correction = _fma(b, high, -product) + b * low
+    return _fma(size, correction, size) if is_ordinary & (abs(product) < 709.0) else size
+
+
+@inlined
 def _pow(base: Any, exponent: Any) -> Any:
     a, b = np.float64(base), np.float64(exponent)
     whole = b == np.floor(b)
-    size = _exp(b * _natural_log(abs(a)))
+    if _by_width(_real(base), 1.0, 0.0) > 0:
+        size = _exp(b * _natural_log(abs(a)))
+    else:
+        size = math.sqrt(abs(a)) if b == 0.5 else _precise_power(abs(a), b)
     signed = math.copysign(size, a) if whole & (np.floor(0.5 * b) != 0.5 * b) else size
     result = math.nan if (a < 0.0) & (not whole) else signed
     # Small whole powers are products, so that 2^3 is exactly 8.

@@ -1,6 +1,6 @@
 """From the formulas that a search found to a scored front."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,19 +8,23 @@ from typing import Any
 import numpy as np
 
 from semgp.data.dataset import Dataset
-from semgp.expressions.expression import Expression
+from semgp.data.features import Choice
+from semgp.data.schema import Notation, Schema
+from semgp.expressions.expression import Expression, features_of
 from semgp.expressions.primitives import ADD, DIV, MUL, SUB, TANH
 from semgp.fitting.driver import Found
 from semgp.jit.threads import in_threads
 from semgp.model.calibrating import calibrate, logit, output_at
 from semgp.model.metrics import Ranking, regression_scores
 from semgp.model.model import Calibration, Candidate, Front
+from semgp.model.ranges import column_ranges
 from semgp.objectives.constants import free_places
 from semgp.selection.verdict import Verdict
 
 # Thresholds kept for the chosen formula and for the others; they are most of a model's file.
 _CHOSEN_POINTS, _OTHER_POINTS = 200, 20
 _MOST_VOTERS = 15
+_READ_ATTRS = {"decimal", "date_order", "notation", "gaps"}
 _LEAST_SLOPE = 0.2  # of the calibration of a formula that is fitted as log-odds
 # Up to this size, keeping a copy of the rows is cheaper than scoring formulas nobody may ask for.
 _LAZY_BYTES = 1 << 21
@@ -28,6 +32,32 @@ _LAZY_BYTES = 1 << 21
 
 def is_scored_lazily(data: Dataset) -> bool:
     return data.X.nbytes <= _LAZY_BYTES
+
+
+def schema_of(
+    founds: Sequence[Found], choice: Choice, data: Dataset, attrs: Mapping[str, Any]
+) -> Schema:
+    """Only of the columns that a formula reads, since the others may hold people's names.
+
+    `attrs` is that of the table, in which `read_table` says how its file was written.
+    """
+    formulas = (each for found in founds for each in (*found.front, *found.verdict.rivals))
+    used = {feature.column for each in formulas for feature in features_of(each)}
+    ranges, schema = column_ranges(data), {}
+    for name, column in choice.schema.items():
+        if name in used:
+            has_notation = column.kind in ("number", "date") and _READ_ATTRS <= attrs.keys()
+            notation = _notation(name, attrs) if has_notation else None
+            schema[name] = replace(column, range=ranges.get(name), notation=notation)
+    return schema
+
+
+def _notation(name: str, attrs: Mapping[str, Any]) -> Notation:
+    own = attrs["notation"].get(name, {"unit": "", "date_parts": "", "shapes": ()})
+    order, gaps = attrs["date_order"].get(name), tuple(attrs["gaps"])
+    return Notation(
+        attrs["decimal"], own["unit"], order, own["date_parts"], tuple(own["shapes"]), gaps
+    )
 
 
 def regression_front(found: Found, data: Dataset, threads: int) -> Front:

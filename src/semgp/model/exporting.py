@@ -51,6 +51,7 @@ def export_model(
         if option not in FORMATS[to]:
             raise SemgpError(f"the option {option!r} does not apply to the {to} export")
     recipe = recipe_of(model, output, is_runnable=to in _RUNNABLE)
+    recipe = recipe.guarded() if to in _RUNNABLE else recipe
     if to == "sympy":
         from semgp.export.symbolic import to_script
 
@@ -71,7 +72,12 @@ def recipe_of(model: Model, output: str = "prediction", is_runnable: bool = Fals
     if output not in OUTPUTS:
         raise unknown("output", output, OUTPUTS)
     front = model.fronts[0]
-    recipe = Recipe([front.best.expression], model.target, categorical=model.levels)
+    recipe = Recipe(
+        [front.best.expression],
+        model.target,
+        schema=model.schema,
+        required=model.required_categories,
+    )
     if output != "prediction" and len(model.classes) != 2:
         raise SemgpError(f"only a model of two classes can export a {output}")
     if model.task == "regression":

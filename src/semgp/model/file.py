@@ -4,20 +4,26 @@ import json
 import math
 import os
 import warnings
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
+from semgp.data.dates import DATE_ORDERS, DATE_PARTS
+from semgp.data.schema import KINDS, Column, Notation
 from semgp.errors import SemgpError
+from semgp.evaluation.checking import plain_value, trial_points
 from semgp.expressions.expression import Expression, expand, features_of
 from semgp.expressions.parsing import parse
 from semgp.expressions.primitives import BUILT_IN, Primitive
 from semgp.expressions.printing import to_text
 from semgp.files import replacing
+from semgp.jit.cache import digest
 from semgp.model.model import Calibration, Candidate, Front, Model, OperatingPoint
 
-FORMAT, VERSION = "semgp-model", 2
+FORMAT, VERSION = "semgp-model", 3
 MAX_BYTES = 32 << 20
+_TEXT_FIELDS = "kind", "levels", "allows_gaps", "is_verbatim"
 _SCORES = {
     "regression": ("rmse", "mae", "r2"),
     "classification": ("sensitivity", "specificity", "auc"),
@@ -26,9 +32,20 @@ _SCORES = {
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     fields = {"task": model.task, "target": model.target, "columns": model.columns}
-    document = {"format": FORMAT, "version": VERSION, **fields, "named": model.named}
-    document |= {"levels": dict(model.levels), "classes": model.classes}
-    document |= {"ranges": dict(model.ranges)}
+    document: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION,
+        **fields,
+        "named": model.named,
+    }
+    schema = {name: _column_record(column) for name, column in model.schema.items()}
+    document |= {"classes": model.classes, "schema": schema}
+    if functions := _functions_by_name(model):
+        document["functions"] = {each.name: _trial_values(each) for each in functions}
+    for name in document.get("functions", ()):
+        warnings.warn(
+            f"the saved model loads only where the primitive {name!r} is defined", stacklevel=1
+        )
     # One line to a formula: small, yet readable and fit for a diff.
     fronts = ",\n".join(_front_text(front, model) for front in model.fronts)
     head = ",\n".join(f' "{key}": {_dumped(value)}' for key, value in document.items())
@@ -55,6 +72,16 @@ def _dumped(value: Any) -> str:
     return json.dumps(value, allow_nan=False)
 
 
+def _column_record(column: Column) -> dict[str, Any]:
+    if column.kind == "text":
+        return {name: getattr(column, name) for name in _TEXT_FIELDS}
+    return {
+        "kind": column.kind,
+        "range": column.range,
+        "notation": column.notation and asdict(column.notation),
+    }
+
+
 def _front_text(front: Front, model: Model) -> str:
     fields: dict[str, Any] = {"chosen": front.chosen, "trade_off": front.trade_off}
     if model.classes:
@@ -66,12 +93,26 @@ def _front_text(front: Front, model: Model) -> str:
 
 
 def _formula_text(expression: Expression) -> str:
-    expression = expand(expression)
-    for node in set(expression):
-        if isinstance(node, Primitive) and BUILT_IN.get(node.name) is not node:
-            message = f"the saved model loads only where the primitive {node.name!r} is defined"
-            warnings.warn(message, stacklevel=1)
-    return to_text(expression)
+    return to_text(expand(expression))
+
+
+def _functions_by_name(model: Model) -> list[Primitive]:
+    """The user's primitives that cannot be written out."""
+    formulas = [
+        x
+        for front in model.fronts
+        for x in (*front.rivals, *(c.expression for c in front.candidates))
+    ]
+    nodes = dict.fromkeys(node for each in formulas for node in expand(each))
+    return [x for x in nodes if isinstance(x, Primitive) and BUILT_IN.get(x.name) is not x]
+
+
+def _trial_values(function: Primitive) -> str:
+    """A hash of what it computes, by which another function of the same name is told apart."""
+    values = (
+        plain_value(function.value, *point) for point in trial_points(function.arity).T.tolist()
+    )
+    return digest(" ".join(f"{each + 1e-9:.6g}" for each in values))
 
 
 def _record(candidate: Candidate, model: Model) -> dict[str, Any]:
@@ -90,35 +131,75 @@ def _model(document: Any) -> Model:
     if version > VERSION:
         raise SemgpError(f"its format, version {version}, is from a newer semgp; upgrade semgp")
     _require(version >= 1, "version")
-    if version == 1:
-        document = _upgraded(document)
+    for upgraded in (_from_version_1, _from_version_2)[version - 1 :]:
+        document = upgraded(document)
     task = _field(document, "task", str)
     _require(task in _SCORES, "task")
     columns = _distinct(document, "columns", str)
     classes = _distinct(document, "classes", str, int, float, bool)
     _require(len(classes) >= 2 if task == "classification" else not classes, "classes")
     _require(len({isinstance(label, str) for label in classes}) < 2, "classes")
-    levels = _field(document, "levels", dict)
     fronts = tuple(_front(each, task, set(columns)) for each in _field(document, "fronts", list))
     positives = [front.positive for front in fronts]
     expected = [list(range(len(classes)))] if len(classes) > 2 else [[0], [1]]
     _require(positives in expected, "fronts")
-    levels = {column: _distinct(levels, column, str) for column in levels}
     target, named = _field(document, "target", str), _field(document, "named", bool)
-    ranges = _field(document, "ranges", dict)
-    _require(
-        all(_are_numbers(ends, 2) and ends[0] <= ends[1] for ends in ranges.values()), "ranges"
-    )
-    ranges = {column: (float(low), float(high)) for column, (low, high) in ranges.items()}
-    return Model(task, target, columns, fronts, classes, named, levels, ranges)
+    schema = {name: _column(each) for name, each in _field(document, "schema", dict).items()}
+    model = Model(task, target, columns, fronts, classes, named, schema)
+    stored = _field({"functions": {}} | document, "functions", dict)
+    for each in _functions_by_name(model):
+        if each.name in stored and stored[each.name] != _trial_values(each):
+            raise SemgpError(
+                f"the primitive {each.name!r} no longer computes what it did in the fit"
+            )
+    return model
 
 
-def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
-    """Version 1, with the fields that it lacks left empty."""
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """The fields that it lacks are left empty."""
     fronts = _field(document, "fronts", list)
     _require(all(type(front) is dict for front in fronts), "fronts")
     empty = {"noise": "", "rivals": [], "remarks": []}
     return document | {"ranges": {}, "fronts": [front | empty for front in fronts]}
+
+
+def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    """It matched categories verbatim, and took a gap for none of them."""
+    ranges, levels = _field(document, "ranges", dict), _field(document, "levels", dict)
+    schema = {
+        name: {"kind": None, "range": ends, "notation": None} for name, ends in ranges.items()
+    }
+    for name, own in levels.items():
+        schema[name] = dict(zip(_TEXT_FIELDS, ("text", own, True, True), strict=True))
+    return document | {"schema": schema}
+
+
+def _column(record: Any) -> Column:
+    kind = _one_of(record, "kind", None, *KINDS)
+    if kind == "text":
+        flags = {name: _field(record, name, bool) for name in _TEXT_FIELDS[2:]}
+        return Column(kind, levels=_distinct(record, "levels", str), **flags)
+    ends, written = (
+        _field(record, "range", list, NoneType),
+        _field(record, "notation", dict, NoneType),
+    )
+    _require(ends is None or _are_numbers(ends, 2) and ends[0] <= ends[1], "range")
+    return Column(
+        kind,
+        ends and (float(ends[0]), float(ends[1])),
+        None if written is None else _notation(written),
+    )
+
+
+def _notation(record: Any) -> Notation:
+    return Notation(
+        _one_of(record, "decimal", None, ".", ","),
+        _field(record, "unit", str),
+        _one_of(record, "date_order", None, *DATE_ORDERS),
+        _one_of(record, "date_parts", "", *DATE_PARTS),
+        _texts(record, "shapes"),
+        _texts(record, "gaps"),
+    )
 
 
 def _front(record: Any, task: str, columns: set[str]) -> Front:
@@ -171,7 +252,12 @@ def _require(holds: bool, key: str) -> None:
 
 
 def _field(record: Any, key: str, *types: type) -> Any:
-    _require(isinstance(record, dict) and type(record.get(key)) in types, key)
+    _require(isinstance(record, dict) and key in record and type(record[key]) in types, key)
+    return record[key]
+
+
+def _one_of(record: Any, key: str, *choices: str | None) -> Any:
+    _require(_field(record, key, str, NoneType) in choices, key)
     return record[key]
 
 

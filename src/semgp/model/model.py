@@ -7,13 +7,15 @@
 - More classes have one front each, in the order of `classes`. The first class with the largest
   `best.log_odds` wins, and the probabilities are scaled to sum to 1.
 
-A row on which a chosen `expression` is not finite has no prediction.
+A row on which a chosen `expression` is not finite has no prediction, and nor has one with a gap
+in any of the `required_categories`.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from semgp.data.schema import Schema
 from semgp.expressions.expression import Expression, Feature, features_of
 from semgp.expressions.primitives import ADD, ATAN, DIV, MUL
 
@@ -93,10 +95,17 @@ class Model:
     fronts: tuple[Front, ...]
     classes: tuple[Label, ...] = ()  # sorted
     named: bool = True  # False if the training table had no column names
-    # The categories that each text column had in training.
-    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    # The least and greatest value that each column of numbers or dates had in training.
-    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    schema: Schema = field(default_factory=dict)  # of the columns that any of its formulas reads
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        return {name: column.range for name, column in self.schema.items() if column.range}
+
+    @property
+    def required_categories(self) -> list[str]:
+        """The text columns in use that had no gaps in training."""
+        used = dict.fromkeys(feature.column for feature in self.features)
+        return [name for name in used if name in self.schema and not self.schema[name].allows_gaps]
 
     @property
     def features(self) -> list[Feature]:

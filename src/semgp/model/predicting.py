@@ -1,13 +1,13 @@
 """Applying a model to rows."""
 
 import warnings
+from collections import Counter, defaultdict
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from semgp.data import Frame
-from semgp.data.cells import level_text
 from semgp.errors import ExtrapolationWarning
 from semgp.formula import Formula
 from semgp.model.model import Model
@@ -15,6 +15,7 @@ from semgp.model.ranges import RangeCheck
 
 # As a share of a range's width. Every test fold has rows just past the edge of its training rows.
 _WARNING_MARGIN = 0.1
+_MOST_NAMED = 50  # of a column's new categories
 
 
 class Predictor:
@@ -33,7 +34,17 @@ class Predictor:
     @cached_property
     def _text_columns(self) -> list[str]:
         used = {feature.column for feature in self.model.features if feature.kind == "equals"}
-        return [column for column in self.model.levels if column in used]
+        return [
+            name for name, column in self.model.schema.items() if name in used and column.levels
+        ]
+
+    @cached_property
+    def _required_categories(self) -> list[str]:
+        return self.model.required_categories
+
+    def frame(self, frame: Frame) -> Frame:
+        """The same cells as this model reads them, unless the caller has seen to that."""
+        return frame if frame.schema else frame.under(self.model.schema)
 
     @cached_property
     def _range_check(self) -> RangeCheck:
@@ -41,10 +52,13 @@ class Predictor:
 
     def outputs(self, frame: Frame, n_jobs: int | None = 1) -> tuple[list[np.ndarray], np.ndarray]:
         """Each chosen formula's output, and the indices of the undefined rows, which hold NaN."""
+        frame = self.frame(frame)
         outputs = [formula.evaluate(frame, n_jobs) for formula in self.formulas]
         defined = np.isfinite(outputs[0])
         for output in outputs[1:]:
             defined &= np.isfinite(output)
+        for column in self._required_categories:
+            defined &= frame.levels(column).codes >= 0
         if defined.all():
             return outputs, _NO_ROWS
         for output in outputs:
@@ -79,17 +93,15 @@ class Predictor:
             shares = np.exp(logs - logs.max(axis=1, keepdims=True))
         return shares / shares.sum(axis=1, keepdims=True)
 
-    def unseen_categories(self, frame: Frame) -> list[str]:
-        """A sentence for each column that holds a category which training did not."""
-        sentences = []
+    def unseen_categories(self, frame: Frame) -> Counter[tuple[str, str]]:
+        """The rows in each category that training did not have, by (column, category)."""
+        unseen: Counter[tuple[str, str]] = Counter()
         for column in self._text_columns:
-            found = {level_text(value) for value in frame.categories(column).values}
-            if unseen := sorted(found.difference(self.model.levels[column])):
-                sentences.append(
-                    f"column {column!r} holds {unseen[0]!r:.60}, which training did not; a new "
-                    "category equals none of those in the formula"
-                )
-        return sentences
+            found = frame.levels(column)
+            if new := set(found.values).difference(self.model.schema[column].levels):
+                counted = zip(found.values, found.counts().tolist(), strict=True)
+                unseen.update({(column, level): rows for level, rows in counted if level in new})
+        return unseen
 
     def warn_of_extrapolation(self, frame: Frame, stacklevel: int) -> None:
         for outside in self._range_check.outside(frame):
@@ -107,6 +119,23 @@ class Predictor:
 
 
 _NO_ROWS = np.empty(0, np.intp)
+
+
+def describe_unseen(unseen: Counter[tuple[str, str]]) -> list[str]:
+    """A sentence for each column."""
+    by_column = defaultdict(list)
+    for (column, level), rows in unseen.most_common():
+        by_column[column].append((level, rows))
+    sentences = []
+    for column, found in by_column.items():
+        listed = [f"{level!r:.60} ({rows:,} row(s))" for level, rows in found[:_MOST_NAMED]]
+        if rest := found[_MOST_NAMED:]:
+            listed.append(f"and {len(rest):,} more ({sum(rows for _, rows in rest):,} row(s))")
+        sentences.append(
+            f"column {column!r} holds {', '.join(listed)}, which training did not; a new "
+            "category equals none of those in the formula"
+        )
+    return sentences
 
 
 def describe_undefined(count: int, first_row: int) -> str:

@@ -43,12 +43,11 @@ class RangeCheck:
 
     def __init__(self, model: Model, margin: float) -> None:
         self._columns = model.columns
+        ranges = model.ranges
         self._features = [
-            each
-            for each in model.features
-            if each.kind in _RANGED_KINDS and each.column in model.ranges
+            each for each in model.features if each.kind in _RANGED_KINDS and each.column in ranges
         ]
-        ends = [model.ranges[each.column] for each in self._features]
+        ends = [ranges[each.column] for each in self._features]
         widened = [
             (low - margin * (high - low), high + margin * (high - low)) for low, high in ends
         ]

@@ -48,9 +48,9 @@ class Outcome:
 
 def frame_for(model: Model, X: Any) -> Frame:
     frame = as_frame(X, model.columns)
-    return (
-        frame if model.named or model.columns[0] in frame.columns else frame.renamed(model.columns)
-    )
+    if not model.named and model.columns[0] not in frame.columns:
+        frame = frame.renamed(model.columns)
+    return frame.under(model.schema)
 
 
 def encode_target(model: Model, y: Any, rows: int) -> np.ndarray:

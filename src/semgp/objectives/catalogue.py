@@ -1,8 +1,9 @@
 """Objectives by name."""
 
+from dataclasses import replace
 from typing import Any
 
-from semgp.errors import unknown
+from semgp.errors import SemgpError, unknown
 from semgp.evaluation import losses
 from semgp.expressions.primitives import Primitive
 from semgp.objectives.likelihoods import Bernoulli, Huber, Laplace, Normal, Objective
@@ -21,9 +22,13 @@ OBJECTIVES: dict[str, Objective] = {
 def get_objective(loss: Any) -> Objective:
     """From what `loss=` takes: a name, a user's loss or an `Objective`."""
     if isinstance(loss, Objective):
-        return loss
+        return replace(loss, loss=loss.loss.current())
     if isinstance(loss, Primitive) and loss.arity == 2:
-        return OBJECTIVES[loss.name] if loss in losses.LOSSES.values() else Objective(loss)
+        return (
+            OBJECTIVES[loss.name] if loss in losses.LOSSES.values() else Objective(loss.current())
+        )
+    if callable(loss):
+        raise SemgpError("a function of your own needs the decorator @semgp.loss to be a loss")
     if not isinstance(loss, str) or loss not in OBJECTIVES:
         raise unknown("loss", loss, OBJECTIVES)
     return OBJECTIVES[loss]

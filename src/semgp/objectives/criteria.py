@@ -14,7 +14,7 @@ from numba import types
 
 from semgp.evaluation.least_squares import dot, multiply
 from semgp.evaluation.loops import NO_SCALAR, call_value, value_loop
-from semgp.evaluation.losses import loss
+from semgp.evaluation.losses import built_in
 from semgp.expressions.primitives import Primitive
 from semgp.jit.memory import pointer, start_of
 from semgp.jit.plugins import Bound, Kind, Operator
@@ -62,7 +62,7 @@ def squared_criterion(element: type) -> Operator:
     return _for(_squared, element)
 
 
-@loss
+@built_in
 def log_loss(log_odds: float, label: float) -> Any:
     """The label may be a probability."""
     size = abs(log_odds)
@@ -73,7 +73,7 @@ def log_loss(log_odds: float, label: float) -> Any:
     )
 
 
-@loss
+@built_in
 def _probability(log_odds: float, unused: float) -> Any:
     return np.float32(1) / (np.float32(1) + math.exp(-log_odds))
 
@@ -145,8 +145,9 @@ def _reweighted(
     call_value(loss_loop, operands + (3 * count, NO_SCALAR))
     for i in range(count):
         deviance += w[i] * losses[0, i]
-        h[i] *= w[i] * max(losses[2, i] - losses[1, i], 0.0)
+        h[i] *= w[i] * (losses[2, i] - losses[1, i])
         g[i] *= h[i]
+        h[i] = abs(h[i])  # the loss may be least elsewhere than at the target
     return deviance
 
 

@@ -11,9 +11,11 @@ import numpy as np
 
 from semgp.data.dataset import Dataset, spread_of
 from semgp.evaluation import losses
+from semgp.expressions.custom import Snapshot
 from semgp.expressions.expression import Expression
 from semgp.expressions.primitives import Primitive
 from semgp.jit.plugins import Operator
+from semgp.objectives.baseline import from_zero
 from semgp.objectives.constants import Fitter
 from semgp.objectives.criteria import (
     log_loss,
@@ -50,8 +52,8 @@ class Objective:
     sets_rows_aside: ClassVar[bool] = False
     # What to tell a user for whom this noise model was chosen among others.
     finding: ClassVar[str] = ""
-    # Scaling an output and its target by s scales the loss by s to this power.
-    degree: ClassVar[float] = 0.0
+    # Scaling an output and its target by s scales the loss by s to this power, if there is one.
+    degree: ClassVar[float | None] = None
     # What a front trades: error against "size", or the two "rates" of a classifier.
     trade_off: ClassVar[Literal["size", "rates"]] = "size"
 
@@ -67,6 +69,14 @@ class Objective:
     def adapted_to(self, data: Dataset) -> Self:
         """A copy with whatever depends on the table, such as a threshold, set from `data`."""
         return self
+
+    def prepared_for(self, data: Dataset) -> Self:
+        """Adapted to `data`, and with a loss of the user's made to start from 0."""
+        adapted = self.adapted_to(data)
+        if not isinstance(adapted.loss, Snapshot):
+            return adapted
+        seen = replace(data, y=(data.y - adapted.centre) / adapted.unit)
+        return replace(adapted, loss=from_zero(adapted.loss, seen))
 
     def standard_scale(self, data: Dataset) -> tuple[float, float]:
         """The (centre, unit) in which outputs are of about size 1."""
@@ -200,7 +210,7 @@ class Bernoulli(Objective):
     """One class against the rest. The output is the log-odds."""
 
     loss: Primitive = log_loss
-    has_free_scale, fits_the_mean = False, True
+    has_free_scale, fits_the_mean, degree = False, True, 0.0
 
     def standard_scale(self, data: Dataset) -> tuple[float, float]:
         return 0.0, 1.0

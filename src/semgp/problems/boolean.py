@@ -63,7 +63,7 @@ class BooleanProblem(Problem):
         for each in functions:
             if isinstance(each, str) and each not in GATES:
                 raise unknown("Boolean function", each, GATES)
-        return tuple(GATES[each] if isinstance(each, str) else each for each in functions)
+        return tuple(GATES[each] if isinstance(each, str) else each.current() for each in functions)
 
     def operators(self) -> tuple[Operator, Operator]:
         # The last two rows are the truth and a mask of the real cases.

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from semgp.data.features import choose_features
+from semgp.data.screening import screen_categories
 from semgp.model.model import Model
 from semgp.model.scoring import Outcome, Trial, encode_target, frame_for
 from semgp.report.rows import some_of
@@ -22,7 +23,11 @@ def linear_baseline(trial: Trial) -> tuple[Outcome, str]:
     training, scored = (frame_for(model, each.X) for each in trial[1:])
     y = encode_target(model, trial.training.y, training.rows)
     truth = encode_target(model, trial.held_out.y, scored.rows)
-    features = [each for each in choose_features(training).features if each.column in model.columns]
+    choice = choose_features(training)
+    screen_categories(
+        choice, training, [y == each for each in set(y)] if model.classes else [y], None
+    )
+    features = [each for each in choice.features if each.column in model.columns]
     rows, weights = _sample(
         model, y, trial.training.weights, max(1000, _MOST_CELLS // len(features))
     )

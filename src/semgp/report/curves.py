@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semgp.data import Frame
+from semgp.data.identifiers import role_of
 from semgp.data.rows import Rows
 from semgp.expressions.expression import Feature
 from semgp.formula import Formula
@@ -33,9 +34,11 @@ class Curve(NamedTuple):
 def curve_features(model: Model, frame: Frame) -> list[Feature]:
     """The numbers and dates that the formula reads; failing those, the table's first."""
     used = [each._replace(fill=None) for each in model.features if each.kind in ("number", "days")]
-    present = [column for column in frame.columns if column in model.ranges]
-    numeric = [Feature(column) for column in present if frame.cells(column).dtype.kind in "iuf"]
-    return list(dict.fromkeys(used)) or numeric[:1]
+    if used:
+        return list(dict.fromkeys(used))
+    present = (name for name in frame.columns if name in model.columns and not role_of(frame, name))
+    numeric = (name for name in present if frame.cells(name).dtype.kind in "iuf")
+    return [Feature(name) for name in numeric if len(frame.categories(name).values) > 1][:1]
 
 
 def spans_decades(values: np.ndarray) -> bool:

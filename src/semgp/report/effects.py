@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semgp.data import Frame
-from semgp.data.cells import level_text
 from semgp.errors import unknown
 from semgp.expressions.expression import Feature
 from semgp.model.model import Model
@@ -68,10 +67,10 @@ def _stops(model: Model, frame: Frame, column: str) -> tuple[Any, np.ndarray, np
     if kinds == {"missing"}:
         is_gap, rows = np.unique(frame.read(used[0]), return_index=True)
         return ["(gap)" if each else "(no gap)" for each in is_gap], rows, _NO_RUG
-    if column in model.levels or "equals" in kinds:
-        categories = frame.categories(column)
+    if "equals" in kinds:
+        categories = frame.levels(column)
         codes, rows, counts = np.unique(categories.codes, return_index=True, return_counts=True)
-        names = ["(gap)" if code < 0 else level_text(categories.values[code]) for code in codes]
+        names = ["(gap)" if code < 0 else categories.values[code] for code in codes]
         in_formula = {feature.level for feature in used}
         order = sorted(range(len(codes)), key=lambda at: (names[at] not in in_formula, -counts[at]))
         shown = sorted(order[:_MOST_CATEGORIES], key=names.__getitem__)

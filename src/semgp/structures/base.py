@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from semgp.data.dataset import Dataset
 from semgp.errors import SemgpError
 from semgp.expressions.expression import Expression
+from semgp.objectives.likelihoods import Objective
 
 
 class Structure(ABC):
@@ -15,6 +16,9 @@ class Structure(ABC):
     """
 
     data: Dataset
+    # What the unknown part is fitted by, if the fit's own objective does not apply to `data`.
+    # Whole formulas are then refitted and chosen by the fit's own, on the original table.
+    surrogate: Objective | None = None
 
     @abstractmethod
     def outer(self, inner: Expression) -> Expression: ...

@@ -18,6 +18,7 @@ from semgp.expressions.expression import Expression, Feature, fold, substitute
 from semgp.expressions.parsing import parse
 from semgp.expressions.primitives import MUL, POW, Primitive
 from semgp.objectives.likelihoods import Objective
+from semgp.objectives.noise import UnknownNoise
 from semgp.structures.base import Structure
 
 # Any other name is a unit of its own: `km` does not convert to `m`, since that needs a constant.
@@ -102,7 +103,9 @@ class Dimensionless(Structure):
             raise SemgpError("no product of the columns is dimensionless, so none can classify")
         self._groups = {Feature(f"group {place}"): groups[place] for place in varying}
         # Dividing the target by the prefactor divides its errors too, which the weights undo.
-        weights = data.unit_weights * np.abs(scale / np.abs(scale).max()) ** objective.degree
+        if objective.degree is None and self._prefactor != (1.0,):
+            objective = self.surrogate = UnknownNoise()
+        weights = data.unit_weights * np.abs(scale / np.abs(scale).max()) ** (objective.degree or 0)
         X = np.ascontiguousarray(values[1 + varying][:, rows].T)
         self.data = Dataset(X, data.y[rows] / scale[rows], list(self._groups), weights[rows])
 

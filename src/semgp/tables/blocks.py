@@ -30,6 +30,7 @@ class Grid(NamedTuple):
     header: Header
     blocks: Callable[[int], Iterator[Block]]  # of about so many rows each
     decimal: str | None
+    is_comma_separated: bool = False
 
 
 def to_block(rows: Iterable[Row], header: Header, notes: list[str]) -> Block:

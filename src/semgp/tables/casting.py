@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from semgp.tables.notation import is_gap
+from semgp.data.notation import is_gap
 
 _MARK_BIT = np.uint8(ord(".") ^ ord(","))
 
 
-def cast_numbers(cells: pa.Table, mark: str) -> tuple[np.ndarray, bool] | None:
-    """A row of numbers for each column, and whether any cell has the decimal mark.
+def cast_numbers(cells: pa.Table, mark: str) -> tuple[np.ndarray, bool, set[str]] | None:
+    """A row of numbers for each column, whether any cell has the decimal mark, and the gaps' words.
 
     None unless every cell is a gap or a bare number with no zero in front. The columns go
     together and as bytes, because a call for each would cost more than the parsing.
     """
     numbers, done, has_mark = np.empty(cells.shape[::-1], np.int64), 0, False
+    gaps: set[str] = set()
     for batch in cells.to_batches():
         texts = pa.concat_arrays(batch.columns)
         _, offsets, data = texts.buffers()
@@ -28,7 +29,8 @@ def cast_numbers(cells: pa.Table, mark: str) -> tuple[np.ndarray, bool] | None:
         ends_in_digit = (characters.take(ends - 1) - ord("0") < 10) & (starts < ends)
         known = None
         if not ends_in_digit.all():
-            if not all(map(is_gap, texts.filter(~ends_in_digit).unique()[:50].to_pylist())):
+            gaps.update(texts.filter(~ends_in_digit).unique()[:50].to_pylist())
+            if not all(map(is_gap, gaps)):
                 return None
             known = pa.py_buffer(np.packbits(ends_in_digit, bitorder="little"))
         bare = pa.Array.from_buffers(
@@ -46,7 +48,7 @@ def cast_numbers(cells: pa.Table, mark: str) -> tuple[np.ndarray, bool] | None:
         if values is None or (begins_with_zero & (values >= 1)).any():
             return None
         numbers[:, done : (done := done + len(batch))] = values.reshape(len(numbers), -1)
-    return numbers, has_mark
+    return numbers, has_mark, gaps
 
 
 def cast_dates(cells: pa.ChunkedArray) -> np.ndarray | None:

@@ -1,7 +1,8 @@
 """Turning columns of text into numbers, dates or categories."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NoReturn
@@ -11,24 +12,25 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semgp.data.cells import Categories, is_truth
+from semgp.data import dates
+from semgp.data.cells import Categories, clean, is_truth
 from semgp.data.features import find_stray_word
 from semgp.data.identifiers import is_named_like_an_id
-from semgp.errors import SemgpError
-from semgp.tables import dates
-from semgp.tables.blocks import Block
-from semgp.tables.casting import cast_dates, cast_numbers
-from semgp.tables.layout import Kind
-from semgp.tables.notation import (
+from semgp.data.notation import (
     CURRENCIES,
     GAPS,
-    clean,
     find_decimal_mark,
     is_gap,
     is_number,
     is_unit,
     read_quantity,
+    shape_of,
 )
+from semgp.data.schema import Notation
+from semgp.errors import SemgpError
+from semgp.tables.blocks import Block
+from semgp.tables.casting import cast_dates, cast_numbers
+from semgp.tables.layout import Kind
 
 _SAMPLE = 200  # of a column's distinct values, to judge its kind by
 _PADDED_CODE = re.compile(r"0\d*[1-9]\d*")
@@ -44,14 +46,24 @@ class ColumnReader:
     decimal: str | None
     date_orders: dict[str, str | None]
     notes: list[str]
+    # How a model's training file wrote each column, which settles what this file leaves open.
+    trained: Mapping[str, Notation] = field(default_factory=dict)
+    is_comma_separated: bool = False
     units: dict[str, str] = field(default_factory=dict)
+    gaps: set[str] = field(default_factory=set)  # the words for a gap among numbers and dates
+    _shapes: dict[str, set[str]] = field(default_factory=dict)
+    _date_parts: dict[str, str] = field(default_factory=dict)
 
     def read(self, block: Block, bare: Mapping[str, bool]) -> dict[str, Any]:
         """`bare` has the columns that hold bare numbers near the top, and whether whole ones."""
         self._cells, self._lines = block
         self._has_mark = False
         numeric = [name for name, kind in self.kinds.items() if kind in (None, "number")]
-        likely = [name for name in numeric if name in bare and not dates.is_date_name(name)]
+        likely = [name for name in numeric if name in bare and self._may_be_bare(name)]
+        if self.decimal is None and (
+            usual := next((x.decimal for x in self.trained.values() if x.decimal), None)
+        ):
+            self.decimal = self._decimal_like(usual, numeric)
         if self.decimal is None and "," in "".join(self._top(likely[:5], 2)):
             top = self._top(likely[:10], 10)  # spares a pass with the wrong mark
             self.decimal = None if "." in "".join(top) else find_decimal_mark(top)
@@ -71,6 +83,44 @@ class ColumnReader:
         self.decimal = self.decimal or ("." if self._has_mark else None)
         return {name: columns[name] for name in self.kinds}
 
+    def notations(self) -> dict[str, dict[str, Any]]:
+        """Fields of `Notation` as JSON, for each column that held more than bare numbers."""
+        return {
+            name: {
+                "unit": self.units.get(name, ""),
+                "date_parts": self._date_parts.get(name, ""),
+                "shapes": sorted(shapes),
+            }
+            for name, shapes in self._shapes.items()
+        }
+
+    def _may_be_bare(self, name: str) -> bool:
+        """Whether bare numbers in this column need no second look."""
+        unit = self.trained[name].unit if name in self.trained else ""
+        return not dates.is_date_name(name) and unit != "%" and ":" not in unit
+
+    def _decimal_like(self, usual: str, numeric: list[str]) -> str | None:
+        """The mark that the cells prove, or else that of training."""
+        marked = (
+            pc.filter(cells, pc.match_substring_regex(cells, "[.,]"))
+            for cells in map(self._cells.column, numeric)
+        )
+        cells = [
+            x for each in marked for x in each.unique()[: 5 * _SAMPLE].to_pylist() if not is_gap(x)
+        ]
+        if (mark := find_decimal_mark(cells)) or not cells:
+            return mark
+        if usual == "," and self.is_comma_separated and "," not in "".join(cells):
+            raise SemgpError(
+                f"{cells[0]!r} can be read in two ways: training had decimal commas, but this file "
+                "is separated by commas; pass --decimal"
+            )
+        return usual
+
+    def _record(self, name: str, shapes: Iterable[str], cells: list[str]) -> None:
+        self.gaps.update(filter(is_gap, cells))
+        self._shapes.setdefault(name, set()).update(x for x in shapes if not is_gap(x))
+
     def _top(self, names: list[str], rows: int) -> list[str]:
         return [cell for name in names for cell in self._cells[name][:rows].to_pylist()]
 
@@ -89,6 +139,7 @@ class ColumnReader:
         if cast is None:
             return {}
         self._has_mark |= cast[1]
+        self.gaps |= cast[2]
         return dict(zip(names, cast[0], strict=True))
 
     def _cast_other(self, name: str) -> dict[str, Any]:
@@ -97,7 +148,7 @@ class ColumnReader:
         if kind in (None, "date") and dates.is_date(first):
             cast = cast_dates(self._cells[name])
             return {} if cast is None else {name: cast}
-        is_hidden = kind in (None, "number") and is_gap(first) and not dates.is_date_name(name)
+        is_hidden = kind in (None, "number") and is_gap(first) and self._may_be_bare(name)
         return self._cast_numbers([name] * is_hidden)
 
     def _distinct(self, name: str) -> Categories:
@@ -112,6 +163,7 @@ class ColumnReader:
                 return np.full(len(column.codes), np.nan)
             if all(is_truth(text) or text in gaps for text in column.values):
                 # Left as written, for use as labels; as a feature they count as 1 and 0.
+                self._record(name, column.values, column.values)
                 return np.asarray(_as_categories(column, gaps), object)
             self.kinds[name] = self._kind_of(name, column)
             if self.kinds[name] == "text" and "NA" in column.values:
@@ -165,8 +217,13 @@ class ColumnReader:
                 self._refuse(name, column, place, problem)
             numbers[place], unit = quantity
             self._has_mark |= "." in text
+            if name in self.trained and not self.trained[name].allows(*quantity):
+                usual = self.trained[name].unit
+                others = f"were in {usual}" if usual else "had no unit"
+                self._refuse(name, column, place, f"is not like the training cells, which {others}")
             if numbers[place] or unit:  # zero is the same in any unit
                 self._hold_to_one_unit(name, column, place, unit)
+        self._record(name, map(shape_of, column.values), column.values)
         return numbers[column.codes]
 
     def _hold_to_one_unit(self, name: str, column: Categories, place: int, unit: str) -> None:
@@ -181,7 +238,8 @@ class ColumnReader:
             self.units[name] = unit + usual
 
     def _dates(self, name: str, column: Categories) -> np.ndarray:
-        order = self.date_orders[name] or dates.find_date_order(column.values, name)
+        usual = self.trained[name].date_order if name in self.trained else None
+        order = self.date_orders[name] or dates.find_date_order(column.values, name, usual)
         self.date_orders[name], first = order, dates.FIRST_SHORT_YEAR
         note = f"the two-digit years in {name!r} are read as {first} to {first + 99}"
         if note not in self.notes and any(map(dates.has_short_year, column.values)):
@@ -190,6 +248,10 @@ class ColumnReader:
         for place in np.flatnonzero(np.isnat(values)):
             if not is_gap(column.values[place]):
                 self._refuse(name, column, place, "is not a date")
+        sample = column.values[:: 1 + len(column.values) // _SAMPLE]
+        parts = Counter(filter(None, (dates.parts_of(text, order) for text in sample)))
+        self._date_parts[name] = max(parts, key=parts.__getitem__, default="")
+        self._record(name, map(dates.date_shape_of, sample), column.values)
         return values[column.codes]
 
     def _refuse(self, name: str, column: Categories, place: Any, problem: str) -> NoReturn:

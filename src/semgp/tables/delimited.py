@@ -17,6 +17,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from semgp.data.dates import is_date
+from semgp.data.notation import is_unit, read_quantity
 from semgp.errors import SemgpError
 from semgp.tables.blocks import Block, Grid, to_block
 from semgp.tables.header import Header, Row, find_header, last_rows, line_after
@@ -59,7 +61,7 @@ def read_delimited(text: BinaryIO, layout: Layout, notes: list[str]) -> Grid:
                 line = line_after(split[-1])
                 yield to_block(split, header, notes)
 
-    return Grid(header, blocks, layout.decimal)
+    return Grid(header, blocks, layout.decimal, separator == "," and len(header.names) > 1)
 
 
 def _split_full_rows(lines: bytes, separator: str, header: Header) -> pa.Table | None:
@@ -123,6 +125,12 @@ def _split(
         raise SemgpError(f"line {line}: {error}; is a quotation mark left open?") from None
 
 
+def _is_one_cell(line: str) -> bool:
+    """Such as 73 kg or 31 Jan 2024, in a file with one column."""
+    quantity = read_quantity(line, ".") or read_quantity(line, ",")
+    return is_date(line) or quantity is not None and is_unit(quantity[1]) and line.count(" ") == 1
+
+
 def _split_sample(head: list[str], separator: str | None) -> tuple[str, list[Row]]:
     """The separator that gives the last rows one width, since prose may come before them."""
     samples: dict[str, list[Row]] = {}
@@ -146,6 +154,9 @@ def _split_sample(head: list[str], separator: str | None) -> tuple[str, list[Row
     best = max(scores, key=scores.__getitem__)
     # Between numbers with decimal commas, the commas are as regular as the spaces.
     is_doubtful = scores[best] < 0.5 or best == "," and _SPACED_COMMAS.fullmatch(lines[-1])
+    is_doubtful = is_doubtful and not all(
+        _is_one_cell(line.strip()) for line in lines[1:][-10:] or lines
+    )
     if not separator and is_doubtful and _SPACED_NUMBER.search(last) and regularity(" ") > 0.5:
         best = " "
     return best, samples[best]

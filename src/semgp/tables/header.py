@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from itertools import dropwhile, islice
 from operator import not_
 
+from semgp.data.cells import clean
+from semgp.data.dates import is_date
+from semgp.data.notation import is_gap, is_number, is_unit
 from semgp.errors import SemgpError
-from semgp.tables.dates import is_date
-from semgp.tables.notation import clean, is_gap, is_number, is_unit
 
 Row = tuple[int, list[str]]  # the line number and the cells
 _BARE_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")

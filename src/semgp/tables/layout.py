@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from semgp.data.dates import DATE_ORDERS
 from semgp.errors import SemgpError, unknown
 
 Kind = Literal["number", "date", "text"]
-DATE_ORDERS = "dmy", "mdy", "ymd"
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from semgp.data.cells import clean
+from semgp.data.notation import GAPS
+from semgp.data.schema import Notation
 from semgp.errors import SemgpError, unknown
 from semgp.tables.arff import read_arff
 from semgp.tables.blocks import Block, Grid, ends_with_sums, without_empty_rows, without_summary
@@ -21,7 +24,6 @@ from semgp.tables.casting import as_integers_if_whole
 from semgp.tables.columns import ColumnReader
 from semgp.tables.delimited import read_delimited
 from semgp.tables.layout import Kind, Layout
-from semgp.tables.notation import GAPS, clean
 from semgp.tables.source import UNPACKING_ERRORS, as_utf8, decode, open_bytes
 from semgp.tables.typed import FORMATS, TypedTable, in_memory
 from semgp.tables.workbook import read_workbook
@@ -47,7 +49,8 @@ def read_table(
     `separator`, `decimal`, `day_first`, `date_order`, `header_line` (0 for none) or `sheet`.
 
     `attrs["notes"]` says what was skipped. `attrs` also holds `decimal`, `date_order` and `text`
-    as they were settled, to pass on when reading more rows of the same kind.
+    as they were settled, to pass on when reading more rows of the same kind. An estimator takes
+    these from the table, with `notation` and `gaps`, so that its model reads new cells alike.
     """
     return TableFile(Path(path), Layout(**layout)).read(ignore, text, numbers)
 
@@ -110,18 +113,27 @@ class TableFile:
             "decimal": reader.decimal,
             "date_order": {name: order for name, order in reader.date_orders.items() if order},
             "text": [name for name, kind in kinds.items() if kind == "text"],
+            "notation": reader.notations(),
+            "gaps": sorted(reader.gaps - {""}),
         }
         return table
 
     def chunks(
-        self, kinds: Mapping[str, Kind | None], levels: Mapping[str, Collection[str]]
+        self,
+        kinds: Mapping[str, Kind | None],
+        levels: Mapping[str, Collection[str]],
+        trained: Mapping[str, Notation],
     ) -> Iterator[pd.DataFrame]:
-        """The columns in `kinds`. A word among a column's `levels` is never read as a gap."""
+        """The columns in `kinds`. A word among a column's `levels` is never read as a gap.
+
+        Where the cells can be read in two ways, they are read as `trained` says.
+        """
         with self._naming_the_file():
             if not isinstance(self._source, Grid):
                 yield from self._source.chunks(list(kinds), self._chunk_rows())
                 return
             reader = self._column_reader(dict(kinds), levels)
+            reader.trained, reader.is_comma_separated = trained, self._source.is_comma_separated
             for block, following in pairwise(
                 chain(self._source.blocks(self._chunk_rows()), [None])
             ):

@@ -6,11 +6,11 @@ from typing import Any, BinaryIO
 import python_calamine as calamine
 
 from semgp.data.cells import level_text
+from semgp.data.notation import find_decimal_mark, is_number
 from semgp.errors import SemgpError, unknown
 from semgp.tables.blocks import Grid, to_block
 from semgp.tables.header import find_header, is_filled
 from semgp.tables.layout import Layout
-from semgp.tables.notation import find_decimal_mark, is_number
 
 _SAMPLE_ROWS = 120
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
+from semgp.data.notation import shape_of
 from semgp.errors import SemgpError
-from semgp.tables.layout import DATE_ORDERS
 
+DATE_ORDERS = "dmy", "mdy", "ymd"
+DATE_PARTS = *DATE_ORDERS, "ym", "my", "yq", "qy", "serial"
 FIRST_SHORT_YEAR = 1940  # two digits mean one of the hundred years from here on
 _TIME = r"(?:(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M|Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -26,6 +27,7 @@ _FIXED_ORDER = re.compile(
 )
 _QUARTER = re.compile(rf"(?=.*({_YEAR}))(?=.*Q([1-4]))(?:\1[- ]?Q\2|Q\2[-/ ]\1)")
 # Spreadsheets store a date as a count of days, here from 1968 to 2064.
+SERIAL_OF_1970 = 25569
 _SERIAL = re.compile(r"(?:2[5-9]|[345]\d)\d{3}(?:[.,]\d+)?")
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum)(?![a-z])|^day$)|[a-z]Date$")
 
@@ -49,15 +51,17 @@ def has_short_year(text: str) -> bool:
     return match is not None and len(match.groups()[-2]) == 2
 
 
-def find_date_order(dates: Sequence[str], column: str) -> str | None:
-    """The only order that the dates allow; None if every order gives the same."""
+def find_date_order(dates: Sequence[str], column: str, usual: str | None = None) -> str | None:
+    """The only order that the dates allow, or else the `usual` one; None if all give the same."""
     matches = [match for text in dates if (match := _ANY_ORDER.fullmatch(text))]
     orders = list(DATE_ORDERS)
     for match in matches:
         # A date that fits no order is refused later, with its line.
         orders = [order for order in orders if _as_iso(match, order)] or orders
-        if len(orders) == 1 or match[2] == "." and "dmy" in orders:
+        if len(orders) == 1 or match[2] == "." and "dmy" in orders and usual not in orders:
             return orders[0]
+    if usual in orders:
+        return usual
     for match in matches:
         readings = {iso[:10] for order in orders if (iso := _as_iso(match, order))}
         if len(readings) > 1:
@@ -68,8 +72,28 @@ def find_date_order(dates: Sequence[str], column: str) -> str | None:
     return None
 
 
+def parts_of(text: str, order: str | None) -> str:
+    """One of DATE_PARTS, in which q is a quarter; "" for an ISO date, and for what is no date."""
+    if _ANY_ORDER.fullmatch(text):
+        return order or "dmy"
+    if _NAMED_MONTH.fullmatch(text):
+        return "dmy"
+    if _QUARTER.fullmatch(text):
+        return "qy" if text.startswith("Q") else "yq"
+    if not _FIXED_ORDER.fullmatch(text) or re.match(r"\d{4}-\d\d-\d\d", text):
+        return "serial" * is_serial(text)
+    has_day = len(re.findall(r"\d+|[a-zA-Z]+", text)) > 2
+    return "ym" + "d" * has_day if text[:4].isdigit() else "m" + "d" * has_day + "y"
+
+
+def date_shape_of(text: str) -> str:
+    return re.sub(_MONTH.removesuffix(r"\.?"), "Jan", shape_of(text), flags=re.IGNORECASE)
+
+
 def read_dates(texts: Sequence[str], order: str | None) -> np.ndarray:
     """In UTC, with NaT for whatever is not a date."""
+    import pandas as pd
+
     spelled = [_spell_out(text, order or "dmy") for text in texts]
     parsed = pd.to_datetime(spelled, format="mixed", utc=True, errors="coerce")
     return parsed.tz_convert(None).to_numpy("datetime64[us]")
@@ -83,8 +107,8 @@ def _spell_out(text: str, order: str) -> str | None:
     if match := _QUARTER.fullmatch(text):
         return f"{match[1]}-{3 * int(match[2]) - 2:02}"
     if is_serial(text):
-        days = pd.Timedelta(days=float(text.replace(",", "."))).round("s")
-        return str(pd.Timestamp("1899-12-30") + days)
+        days = float(text.replace(",", ".")) - SERIAL_OF_1970
+        return str(np.datetime64(round(days * 86400), "s"))
     return text if _FIXED_ORDER.fullmatch(text) else None
 
 

@@ -1,7 +1,6 @@
 """Numbers, quantities and gaps, as people write them."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -24,6 +23,7 @@ def _number_pattern(mark: str, group: str) -> str:
 _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _UNIT = rf"[%{CURRENCIES}]|(?:°|[^\W\d_])(?:[^\W\d_]|[/·²³]|\^\d)*"
 _QUANTITIES = {mark: re.compile(rf"{each}\s?({_UNIT})?") for mark, each in _NUMBERS.items()}
+_DIGITS = re.compile(r"\d+")
 _ACCOUNTING_MINUS = re.compile(rf"\(([\d{CURRENCIES}.,]+)\)|([\d.,]+)-")
 _CLOCK = re.compile(
     r"(?:(-?\d+) days?,? \+?)?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?"
@@ -38,11 +38,6 @@ _SYMBOL = (
     rf"atm|mmHg|mph|rpm|pp[mb]|dB|[kKMGT]B|USD|EUR|GBP|[%{CURRENCIES}])(?:\^?-?\d|[²³])?"
 )
 _KNOWN_UNIT = re.compile(rf"\[.*\]|\(.*\)|(?:1/)?{_SYMBOL}(?:[/*· ]{_SYMBOL})*")
-
-
-def clean(text: str) -> str:
-    """Without the differences that cannot be seen."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 def is_gap(text: str) -> bool:
@@ -74,6 +69,11 @@ def read_quantity(text: str, mark: str) -> tuple[float, str] | None:
         return 24 * days + hours + minutes / 60 + seconds / 3600, "h:m:s" if match[4] else "h:m"
     number = None if "." in text else number_of(text)  # inf, true and false
     return None if number is None else (number, "")
+
+
+def shape_of(text: str) -> str:
+    """How a cell is written, without its value: 1.234,5 kg has the shape 9.9,9 kg."""
+    return _DIGITS.sub("9", text)
 
 
 def _minus_first(text: str) -> str:
