@@ -18,6 +18,7 @@ from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
 from semgp.engine.search import Search
 from semgp.expressions.expression import Expression
+from semgp.expressions.nodes import check_program
 from semgp.expressions.primitives import LOG
 from semgp.objectives.constants import free_places
 from semgp.objectives.score import complexity, evidence
@@ -160,6 +161,8 @@ class Distillation:
             node_penalty=self._node_penalty * target.rows / self._rows,
             floor=self._noise(target) * target.rows,
         )
+        for program in self.programs:  # they may come from a checkpoint
+            check_program(program, search.problem.features, search.primitives)
         search.plant(self.programs)
         search.evolve(clock, generations)
         self._ended.append(search)

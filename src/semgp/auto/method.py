@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from semgp.auto import tuning
 from semgp.auto.grammars import FUNCTIONS, RECOVERY_GRAMMARS
-from semgp.auto.sums.grammar import Grammar
-from semgp.engine.method import check_whole_number
+from semgp.auto.sums.grammar import Grammar, check_grammar
+from semgp.checks import check_number, check_types, check_whole_number
 from semgp.errors import unknown
 from semgp.expressions.primitives import Primitive, get_primitives
 from semgp.objectives.likelihoods import Objective
@@ -44,9 +44,22 @@ class Auto:
         check_whole_number("candidates", self.candidates, 1, 100_000)
         if self.max_size is not None:
             check_whole_number("max_size", self.max_size, 1, LARGEST_SIZE)
+        check_whole_number("tuning_steps", self.tuning_steps, 0, 10_000)
+        check_number("reach", self.reach)
+        for name in ("node_penalty", "ridge", "support"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name))
+        switches = "size_classes", "enumeration", "rounding", "distillation"
+        check_types(
+            vars(self), {"true or false": switches, "a dict": ["grammar"], "text": ["name"]}
+        )
+        check_types({"recovery": self.recovery is None or self.recovery}, {"a list": ["recovery"]})
         get_primitives(self.functions)
-        for name in set(self.recovery) - set(RECOVERY_GRAMMARS):
-            raise unknown("kind of recovery", name, RECOVERY_GRAMMARS)
+        for name in self.recovery:
+            if not isinstance(name, str) or name not in RECOVERY_GRAMMARS:
+                raise unknown("kind of recovery", name, RECOVERY_GRAMMARS)
+        if self.grammar is not None:
+            check_grammar(self.grammar)
 
     def regime(self, objective: Objective) -> tuning.Regime:
         usual = tuning.FREE_SCALE if objective.has_free_scale else tuning.KNOWN_SCALE

@@ -17,10 +17,10 @@ from semgp.auto.method import LARGEST_SIZE
 from semgp.auto.noise_models import leading_place, share_formulas
 from semgp.auto.recovery import Recovery
 from semgp.auto.switches import best_switch
+from semgp.checks import check_whole_number
 from semgp.constraints import Bounded, Constraint, MaxSize, OnlyFunctions
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
-from semgp.engine.method import check_whole_number
 from semgp.engine.search import Search, add_row
 from semgp.engine.state import joined, programs_in, restore, state_of
 from semgp.expressions.expression import Expression, expand, features_of

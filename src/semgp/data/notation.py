@@ -77,7 +77,9 @@ def shape_of(text: str) -> str:
 
 
 def _minus_first(text: str) -> str:
-    """Accountants write -5 as (5) or 5-."""
+    """Accountants write -5 as (5) or 5-, and programs write -$5 as $-5."""
+    if text[1:2] == "-" and text[0] in CURRENCIES:
+        return f"-{text[0]}{text[2:]}"
     match = _ACCOUNTING_MINUS.fullmatch(text)
     return f"-{match[1] or match[2]}" if match else text
 

@@ -1,11 +1,11 @@
 """A method: the operators and settings of one kind of search."""
 
-import numbers
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 
+from semgp.checks import check_number, check_types, check_whole_number
 from semgp.errors import SemgpError
-from semgp.expressions.primitives import Primitive
+from semgp.expressions.primitives import Primitive, check_function_list
 from semgp.jit.plugins import Operator
 from semgp.operators.interface import CROSSOVER, DIFFERENCE, INITIALISER, MUTATION, SELECTION
 from semgp.operators.selection import negative_tournament, tournament
@@ -29,12 +29,6 @@ _WHOLE_NUMBERS = {
     "restart_after": (1, 10**12),
     "memory": (0, 2**40),
 }
-
-
-def check_whole_number(name: str, value: object, low: int, high: int) -> None:
-    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
-    if not (whole and low <= int(value) <= high):  # type: ignore[call-overload]
-        raise SemgpError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,17 +65,20 @@ class Method:
     def __post_init__(self) -> None:
         for name, kind in _KINDS.items():
             value = getattr(self, name)
-            if getattr(value, "kind", None) != kind and (name, value) != ("difference", None):
+            if getattr(value, "kind", None) != kind and not (
+                name == "difference" and value is None
+            ):
                 shown = getattr(value, "title", None) or getattr(value, "__name__", repr(value))
                 raise SemgpError(f"{name} must be marked with @{kind.role}, and {shown} is not")
         for name, (low, high) in _WHOLE_NUMBERS.items():
-            if (name, getattr(self, name)) != ("restart_after", None):
+            if name != "restart_after" or self.restart_after is not None:
                 check_whole_number(name, getattr(self, name), low, high)
                 object.__setattr__(self, name, int(getattr(self, name)))  # it may be NumPy's
         for name in ("crossover_rate", "mutation_after_crossover", "constant_rate"):
-            value = getattr(self, name)
-            if not (isinstance(value, numbers.Real) and 0 <= float(value) <= 1):
-                raise SemgpError(f"{name} must be from 0 to 1, not {value!r}")
+            check_number(name, getattr(self, name), 0, 1)
+        check_types(vars(self), {"text": ["name"], "true or false": ["stop_when_solved"]})
+        if self.functions is not None:
+            check_function_list(self.functions)
         if self.survival is not None and not callable(self.survival):
             raise SemgpError(f"survival must be a function of the pool, not {self.survival!r}")
 

@@ -7,6 +7,7 @@ import numpy as np
 from semgp.engine.breeding import take_census
 from semgp.engine.budget import Clock, Pacer
 from semgp.engine.search import COUNTERS, Search
+from semgp.expressions.nodes import check_program
 
 _NUMBERS = "generation", "best_loss", "loss_to_beat", "last_gain_at"
 
@@ -43,7 +44,10 @@ def state_of(search: Search) -> dict[str, Any]:
 def restore(search: Search, state: dict[str, Any]) -> None:
     """The programs are scored again, so the rows may have changed since the state was taken."""
     members, size = search.population, search.method.population_size
-    search.plant(programs_in(state, ""))
+    programs = programs_in(state, "")
+    for program in (*programs, state["best_program"]):
+        check_program(program, search.problem.features, search.primitives)
+    search.plant(programs)
     generation, best_loss, loss_to_beat, last_gain_at, *scaling = state["numbers"].tolist()
     search.history = {k[8:]: v.tolist() for k, v in state.items() if k.startswith("history ")}
     search.fill(Pacer(Clock(), len(search.runs)))

@@ -17,6 +17,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from semgp.checks import check_types
 from semgp.constraints import Constraint
 from semgp.data import Frame, as_frame
 from semgp.data.dataset import Dataset
@@ -51,6 +52,14 @@ _PROBLEM_PARAMETERS = (
     *("method", "functions", "population_size", "max_size"),
     *("loss", "units", "target_unit", "constraints", "structure"),
 )
+
+
+_PARAMETER_TYPES = {
+    "true or false": ("warm_start", "vote"),
+    "a path": ("checkpoint",),
+    "text": ("target_unit",),
+    "a function": ("on_progress",),
+}
 
 
 class SymbolicEstimator(BaseEstimator):
@@ -164,6 +173,7 @@ class SymbolicEstimator(BaseEstimator):
         classes: Sequence[Label] = (),
     ) -> None:
         """Search once for each of `targets`, which are keyed by their class's index, or by 0."""
+        check_types(vars(self) | {"on_progress": on_progress}, _PARAMETER_TYPES)
         frame, choice = sample.frame, choose_features(sample.frame)
         if not self.checkpoint or screens_categories(Path(self.checkpoint)):
             screen_categories(choice, frame, list(targets.values()), sample.weights)
@@ -200,7 +210,7 @@ class SymbolicEstimator(BaseEstimator):
     def _settings(self, objective: Objective, frame: Frame) -> Settings:
         names = "population_size", "generations", "functions"
         given = {name: value for name in names if (value := getattr(self, name)) is not None}
-        constraints = self.constraints or ()
+        constraints = () if self.constraints is None else self.constraints
         if not (self.structure is None or callable(self.structure)):
             raise SemgpError("structure must be a subclass of semgp.extend.Structure")
         is_list = isinstance(constraints, Sequence)

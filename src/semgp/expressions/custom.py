@@ -6,6 +6,7 @@ import inspect
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from types import FunctionType
 from typing import Any
 
 import cloudpickle
@@ -71,6 +72,14 @@ class UsersFunction(Primitive):
         return self.current().__reduce_ex__(protocol)
 
 
+def _plain(function: Any) -> FunctionType:
+    """Without the compiled form that `numba.njit` gave it."""
+    plain = getattr(function, "py_func", function)
+    if not isinstance(plain, FunctionType):
+        raise OperatorError(f"expected a function written in Python, not {function!r}")
+    return plain
+
+
 def primitive(
     function: Callable[..., Any] | None = None,
     *,
@@ -86,7 +95,7 @@ def primitive(
     """
     if function is None:
         return lambda later: primitive(later, derivative=derivative, interval=interval)
-    function = getattr(function, "py_func", function)
+    function = _plain(function)
     name, arity = function.__name__, function.__code__.co_argcount
     if name in BUILT_IN or not name.isidentifier():
         raise OperatorError(f"primitive {name!r} needs a name of its own")
@@ -110,7 +119,7 @@ def loss(function: Callable[..., float]) -> Any:
 
     Further arguments, whose defaults must be numbers, are options: `pinball(level=0.9)`.
     """
-    function = getattr(function, "py_func", function)
+    function = _plain(function)
     parameters = list(inspect.signature(function).parameters.values())
     options = {each.name: each.default for each in parameters[2:]}
     are_options = all(isinstance(each, numbers.Real) for each in options.values())

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from semgp.errors import SemgpError
 from semgp.expressions.expression import Expression, Feature
 from semgp.expressions.primitives import Primitive
 from semgp.jit.compile import inlined, inner
@@ -130,6 +131,23 @@ def encode(
 def word_of(number: Any) -> int:
     word: int = struct.unpack("q", struct.pack("d", number))[0]
     return 0 if word >> 24 == 1 else word
+
+
+def check_program(
+    program: np.ndarray, features: Sequence[Feature], primitives: Sequence[Primitive]
+) -> None:
+    """Kernels trust a program, so one from a file must be shown to be a tree over these nodes."""
+    known = np.array([symbol(place, each.arity) for place, each in enumerate(primitives)])
+    is_symbol = program >> 24 == 1
+    arities = np.where(is_symbol, program >> _ARITY_SHIFT & 3, 0)
+    is_known = np.where(
+        arities > 0, (program[:, None] == known).any(axis=1), program & _INDEX < len(features)
+    )
+    waiting = np.cumsum(1 - arities)
+    if not (
+        len(program) and (is_known | ~is_symbol).all() and waiting.min() >= 1 and waiting[-1] == 1
+    ):
+        raise SemgpError("a stored program is not one whole tree of this search's functions")
 
 
 def decode(

@@ -7,7 +7,7 @@ A primitive's domain is wherever its value is finite.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,21 +55,25 @@ CUSTOM: dict[str, Primitive] = {}
 def get_primitive(name: str | Primitive) -> Primitive:
     if isinstance(name, Primitive):
         return name.current()
-    if not isinstance(name, str):
-        raise SemgpError(f"a function is a name or a @semgp.primitive, not {name!r}")
     found = BUILT_IN.get(name) or CUSTOM.get(name)
     if found is None:
         raise unknown("function", name, [*BUILT_IN, *CUSTOM])
     return found.current()
 
 
-def get_primitives(names: Iterable[str | Primitive]) -> tuple[Primitive, ...]:
-    if isinstance(names, str):
-        raise SemgpError(f"functions must be a list of names, not the text {names!r}")
-    found = tuple(dict.fromkeys(get_primitive(name) for name in names))
-    if not found:
+def check_function_list(names: Any) -> None:
+    if isinstance(names, str) or not isinstance(names, Collection):
+        raise SemgpError(f"functions must be a list of names, not {names!r}")
+    if not len(names):
         raise SemgpError("functions is empty; name at least one")
-    return found
+    for name in names:
+        if not isinstance(name, str | Primitive):
+            raise SemgpError(f"a function is a name or a @semgp.primitive, not {name!r}")
+
+
+def get_primitives(names: Collection[str | Primitive]) -> tuple[Primitive, ...]:
+    check_function_list(names)
+    return tuple(dict.fromkeys(map(get_primitive, names)))
 
 
 def _define(

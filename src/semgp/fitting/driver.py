@@ -20,7 +20,7 @@ from semgp.expressions.parsing import parse
 from semgp.expressions.primitives import get_primitives
 from semgp.expressions.printing import to_text
 from semgp.expressions.simplify import simplify
-from semgp.fitting.checkpoints import Checkpoint, State
+from semgp.fitting.checkpoints import Checkpoint, State, UnusableCheckpoint
 from semgp.fitting.first_checkpoints import migrate
 from semgp.methods.tree_search import TreeSearch
 from semgp.objectives.likelihoods import Objective
@@ -196,7 +196,12 @@ def _begin(kind: Any, data: Dataset, settings: Settings, state: State) -> tuple[
         search = kind(data, settings)
         tables = zip(state.get("numbering", ()), search.numbering, strict=False)
         if all(then == now[: len(then)] for then, now in tables):
-            search.restore(state)
+            try:
+                search.restore(state)
+            except (LookupError, ValueError, TypeError) as error:
+                raise UnusableCheckpoint(
+                    f"the checkpoint is damaged ({error}); delete it"
+                ) from None
             return search, state
     starts = [*settings.starting_formulas, *map(parse, state["formulas"])]
     return kind(data, replace(settings, starting_formulas=starts)), {}

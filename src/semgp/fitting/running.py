@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from semgp.auto.method import Auto
+from semgp.checks import check_types, check_whole_number
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock, Pacer
-from semgp.engine.method import Method, check_whole_number
+from semgp.engine.method import Method
 from semgp.engine.search import COUNTERS, Search
 from semgp.errors import SemgpError
 from semgp.fitting.driver import Budget, fit
@@ -85,6 +86,7 @@ def run(
 ) -> Result:
     """Run once. `settings` go to `get_method`; `new_split` halves a 2019 task by the seed."""
     check_whole_number("seed", seed, 0, 2**64)
+    check_types({"new_split": new_split}, {"true or false": ["new_split"]})
     chosen = get_method(method, **settings)
     task = get_problem(problem, split=seed if new_split else 0)
     steps = (

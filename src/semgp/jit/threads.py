@@ -11,7 +11,7 @@ from semgp.errors import SemgpError
 
 def thread_count(n_jobs: int | None) -> int:
     """As in scikit-learn: None is one thread, -1 is every core, -2 all but one."""
-    if n_jobs is None or n_jobs == 1:
+    if n_jobs is None or (type(n_jobs) is int and n_jobs == 1):
         return 1
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
         raise SemgpError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")

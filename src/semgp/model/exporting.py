@@ -1,9 +1,10 @@
 """A fitted model in another language."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from semgp.checks import check_types, check_whole_number
 from semgp.errors import SemgpError, unknown
 from semgp.export import c, latex, python, spreadsheet, sql, text
 from semgp.export.recipe import FINITE, Recipe
@@ -41,6 +42,12 @@ def export_model(
     With two classes, `output` can ask for the positive class's "probability", or for the
     formula's "score", in place of the predicted label.
     """
+    texts = {"to": to, "output": output, "name": name, "dialect": dialect, "table": table}
+    check_types(texts, {"text": texts})
+    if digits is not None:
+        check_whole_number("digits", digits, 1, 100)
+    if columns is not None and (isinstance(columns, str) or not isinstance(columns, Iterable)):
+        raise SemgpError(f"columns must be a list of the sheet's headers, not {columns!r}")
     if to in sql.DIALECTS and dialect in (None, to):
         to, dialect = "sql", to
     if to not in FORMATS:

@@ -18,7 +18,7 @@ def get_problem(name: str | Problem, split: int = 0) -> Problem:
     """`split` seeds the division into halves of the 2019 tasks; other problems have none."""
     if isinstance(name, Problem):
         return name
-    if name not in PROBLEMS:
+    if not isinstance(name, str) or name not in PROBLEMS:
         raise unknown("problem", name, PROBLEMS)
     return _build(name, split if name in TASKS else 0)
 

@@ -67,6 +67,8 @@ def parse_unit(text: str) -> Unit:
                 total[name] = total.get(name, 0.0) + exponent * power
         return total
 
+    if not isinstance(text, str):
+        raise SemgpError(f"a unit is text such as 'm/s', not {text!r}")
     try:
         unit = fold(parse(re.sub(r"(?<=\w) +(?=[^\W\d])", "*", text.strip()) or "1"), leaf, call)
     except (SemgpError, ArithmeticError) as error:

@@ -10,8 +10,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from semgp.checks import check_whole_number
 from semgp.engine.budget import check_max_time
-from semgp.engine.method import Method, check_whole_number
+from semgp.engine.method import Method
 from semgp.errors import SemgpError, unknown
 from semgp.methods.catalogue import get_method
 from semgp.problems.base import Problem

@@ -74,6 +74,10 @@ def _decoded(data: bytes) -> tuple[str, str]:
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     fits = encoding.startswith(("utf-", "cp1252")) and not decoded.contains_replacement_characters
-    if not fits or "\0" in text[:64].rstrip("\0"):
+    if fits and "\0" in text[:64].rstrip("\0"):
+        raise SemgpError(
+            "it holds a NUL character; if it is text such as UTF-16, name its --encoding"
+        )
+    if not fits:
         raise SemgpError("not UTF-8, UTF-16 or Windows text; if it is text, name its --encoding")
     return text, encoding

@@ -1,7 +1,9 @@
 """A sheet of a workbook as rows of cells."""
 
-from contextlib import suppress
+import zipfile
+from collections.abc import Iterator
 from typing import Any, BinaryIO
+from xml.etree import ElementTree
 
 import python_calamine as calamine
 
@@ -13,6 +15,7 @@ from semgp.tables.header import find_header, is_filled
 from semgp.tables.layout import Layout
 
 _SAMPLE_ROWS = 120
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def read_workbook(file: BinaryIO, layout: Layout, notes: list[str]) -> Grid:
@@ -37,7 +40,7 @@ def _read_sheet(file: BinaryIO, name: str | None, notes: list[str]) -> list[list
             raise unknown("sheet", name, book.sheet_names)
         visible = calamine.SheetVisibleEnum.Visible
         names = [name] if name else [x.name for x in book.sheets_metadata if x.visible == visible]
-        sheets = [book.get_sheet_by_name(each, load_merged_cells=True) for each in names]
+        sheets = [_sheet(book, each) for each in names]
     except calamine.CalamineError as error:
         raise SemgpError(f"not a readable workbook: {error}") from None
     sheets = [sheet for sheet in sheets if sheet.height]
@@ -47,14 +50,45 @@ def _read_sheet(file: BinaryIO, name: str | None, notes: list[str]) -> list[list
     if len(sheets) > 1:
         notes.append(f"read the largest sheet, {sheet.name!r}; --sheet picks another")
     rows = sheet.to_python(skip_empty_area=False)
-    with suppress(calamine.MergedCellsNotSupported):
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-            for row in rows[top : bottom + 1]:
-                # A title that spans the table must not look like a header.
-                is_data = any(isinstance(cell, float | int) for cell in row)
-                for place in range(left, min(1 + (right if is_data else left), len(row))):
-                    row[place] = rows[top][left]
+    try:
+        merged = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:
+        merged = list(_merged_in_ods(file, sheet.name))
+    for (top, left), (bottom, right) in merged:
+        for row in rows[top : bottom + 1]:
+            # A title that spans the table must not look like a header.
+            is_data = any(isinstance(cell, float | int) for cell in row)
+            for place in range(left, min(1 + (right if is_data else left), len(row))):
+                row[place] = rows[top][left]
     return rows
+
+
+def _sheet(book: Any, name: str) -> Any:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:
+        return book.get_sheet_by_name(name)
+
+
+def _merged_in_ods(file: BinaryIO, name: str) -> Iterator[Any]:
+    """The first and last cell of each range, which calamine does not give for this format."""
+    with zipfile.ZipFile(file) as archive:
+        content = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+    if b"-spanned=" not in content:
+        return
+
+    def count(element: ElementTree.Element, attribute: str) -> int:
+        return int(element.get(f"{_ODS}number-{attribute}", 1))
+
+    tables, top = ElementTree.fromstring(content).iter(f"{_ODS}table"), 0
+    for row in next(x for x in tables if x.get(f"{_ODS}name") == name).iter(f"{_ODS}table-row"):
+        left = 0
+        for cell in row:
+            rows, columns = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+            if rows * columns > 1:
+                yield (top, left), (top + rows - 1, left + columns - 1)
+            left += count(cell, "columns-repeated")
+        top += count(row, "rows-repeated")
 
 
 def _as_text(cell: Any, mark: str) -> str:

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from semgp.checks import check_number
+from semgp.errors import SemgpError, unknown
 from semgp.expressions.nodes import symbol, word_of
 from semgp.expressions.primitives import BUILT_IN, Primitive
 from semgp.jit.structs import Doubles, IntRows, Ints, Struct
@@ -53,6 +55,18 @@ class Proposer(Struct):
     pending: Ints
     candidate: Ints
     spans: IntRows  # scratch for `find_terms`
+
+
+def check_grammar(grammar: Any) -> None:
+    """Its shape and its words. That each recipe makes one whole tree is up to its author."""
+    if not grammar or not all(isinstance(each, Mapping) and each for each in grammar.values()):
+        raise SemgpError("a grammar maps each rule's name to a dict of recipes and their weights")
+    for recipes in grammar.values():
+        for recipe, weight in recipes.items():
+            check_number(f"the weight of {recipe!r}", weight, 1e-12)
+            for word in str(recipe).split():
+                if word not in (*grammar, *COMMANDS, *BUILT_IN) and word[0] not in "@-0123456789":
+                    raise unknown("word in a grammar", word, [*grammar, *COMMANDS, *BUILT_IN])
 
 
 def compile_grammar(
