@@ -11,7 +11,7 @@ SELF_CONTAINED = "evaluation", "whole_fits", "scaling", "interfaces", "recipes",
 # Each is a function of that name in its module.
 PARTS = dict.fromkeys(("regression", "rare_classes", "calibration"), "accuracy")
 PARTS |= dict.fromkeys(("curves", "nist", "real"), "small_tables")
-ON_DATA = *PARTS, "laws", "ablation"
+ON_DATA = *PARTS, "laws", "ablation", "geometric"
 
 
 def main():

@@ -29,33 +29,44 @@ from semgp.operators.interface import (
     selection,
     semantics_of,
 )
-from semgp.operators.survival import Pool
+from semgp.operators.pool import Pool, Survivors
 from semgp.operators.trees import random_leaf, random_node, random_tree
+from semgp.pareto.dominance import dominator_count, front_number
+from semgp.pareto.spread import crowding
+from semgp.problems.ant import AntProblem
 from semgp.problems.boolean import BooleanProblem
-from semgp.problems.simulation import SimulationProblem, simulator
+from semgp.problems.function import FunctionProblem
+from semgp.problems.simulation import SimulationProblem, interpret, simulator
 from semgp.problems.table import ClassificationProblem, RegressionProblem
 from semgp.structures.base import Structure
 
 __all__ = [
+    "AntProblem",
     "BooleanProblem",
     "ClassificationProblem",
     "Constraint",
     "Dataset",
+    "FunctionProblem",
     "Method",
     "Objective",
     "Pool",
     "RegressionProblem",
     "SimulationProblem",
     "Structure",
+    "Survivors",
     "arity",
     "bounds",
     "constant",
     "cross",
     "crossover",
+    "crowding",
     "differ",
     "difference",
+    "dominator_count",
+    "front_number",
     "index_of",
     "initialiser",
+    "interpret",
     "invoke",
     "is_constant",
     "loss",

@@ -14,6 +14,7 @@ from semgp.errors import SemgpError
 from semgp.evaluation.batch import evaluate_packed, pack
 from semgp.export import c, latex, python, spreadsheet, sql
 from semgp.export.recipe import Recipe
+from semgp.expressions import logic  # noqa: F401  (it makes the gates known to the parser)
 from semgp.expressions.expression import Expression, Feature, features_of
 from semgp.expressions.parsing import parse
 from semgp.expressions.printing import to_text

@@ -11,7 +11,8 @@ from searches import members, started
 import semgp
 from semgp.engine import budget
 from semgp.engine.budget import Clock
-from semgp.engine.search import Search, add_row
+from semgp.engine.evolution import add_row
+from semgp.engine.search import Search
 from semgp.engine.state import restore, state_of
 from semgp.extend import RegressionProblem
 from semgp.methods.catalogue import METHODS
@@ -22,12 +23,14 @@ SMALL = {"population_size": 41, "generations": 6}
 @pytest.mark.parametrize("problem", ["ant", "even-4", "nguyen-9", "spect"])
 @pytest.mark.parametrize("method", METHODS)
 def test_any_method_runs_on_any_problem(method, problem):
-    if (method, problem) in (("semantic-boolean", "ant"), ("semantic-real", "ant")):
-        with pytest.raises(semgp.SemgpError, match="rdo needs a target for each case"):
+    if method in ("gsgp", "slim") and problem in ("ant", "even-4"):
+        with pytest.raises(semgp.SemgpError, match="needs a table of numbers"):
             semgp.run(method, problem, 1, **SMALL)
         return
     result = semgp.run(method, problem, 1, stop_when_solved=False, **SMALL)
-    assert result.evaluations == 41 * 7 and len(result.history) == 7
+    assert len(result.history) == 7
+    if method in ("gp", "sis", "generational", "nsga2", "spea2-sbcdo", "moead"):
+        assert result.evaluations == 41 * 7
     assert result.history.best_loss.is_monotonic_decreasing
     assert result.history.semantic_diversity.between(1 / 41, 1).all()
 

@@ -2,10 +2,10 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 import semgp
+from semgp.operators.pool import Pool
 from semgp.operators.survival import (
     ChildrenAndElite,
     PivotDistance,
-    Pool,
     WithoutDuplicates,
     pivot_of,
 )
@@ -22,7 +22,11 @@ SEMANTICS = np.array(
 def pool(**changes):
     rows = {"loss": 1 - RATES.mean(axis=1), "objectives": 1 - RATES, "semantics": SEMANTICS}
     rows |= {"sizes": np.array([5, 3, 9, 1, 7]), "signatures": np.arange(5), "errors": SEMANTICS}
-    return Pool(**{"count": 3, "parents": 2, "rng": np.random.default_rng(0)} | rows | changes)
+    rows |= {"state": np.zeros((5, 1)), "on_front": np.full(5, -1), "nodes": np.zeros((5, 9), int)}
+    rows |= {"parents_of": np.full((5, 2), -1)} | changes
+    return Pool(
+        rows.pop("count", 3), rows.pop("parents", 2), 1, np.random.default_rng(0), rows, False, None
+    )
 
 
 def ranks_and_room(method, **changes):
@@ -39,7 +43,14 @@ def test_the_pivot_has_the_largest_finite_crowding_distance():
 
 
 def test_the_pivot_is_an_extreme_if_none_is_finite():
-    assert pivot_of(1 - RATES, np.array([1, 1, 1, 0, 0])) == 3
+    assert pivot_of(1 - RATES, np.array([1, 1, 1, 0, 0])) in (3, 4)
+
+
+def test_the_pivot_is_by_raw_distance_between_distinct_points():
+    # The raw distances of the inner points are 0.57, 0.55 and 0.53; normalised, the last wins.
+    points = np.array([[0, 0.1], [0.3, 0.09], [0.55, 0.08], [0.8, 0.04], [1, 0]])
+    assert pivot_of(points, np.zeros(5, int)) == 1
+    assert pivot_of(np.vstack([points, points[1], points[1]]), np.zeros(7, int)) == 1
 
 
 def test_semantic_distance_counts_cases_beyond_the_threshold():

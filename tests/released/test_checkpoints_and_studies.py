@@ -23,8 +23,13 @@ def resuming(method, target, tmp_path, **settings):
     return kind(method, generations=10, random_state=0, checkpoint=path, **settings)
 
 
-@pytest.mark.parametrize("target", ["amount", "state"])
-def test_a_search_of_trees_goes_on_exactly(target, tmp_path):
+def test_a_search_of_trees_for_a_number_goes_on_from_its_population(tmp_path):
+    model, shares = resuming("nsga2", "amount", tmp_path, population_size=40), []
+    model.fit(X, TABLE["amount"], on_progress=lambda share, _: shares.append(share))
+    assert len(shares) == 5 and len(model.history_) == 11
+
+
+def test_a_search_of_trees_goes_on_exactly(tmp_path, target="state"):
     model, shares = resuming("nsga2", target, tmp_path, population_size=40), []
     model.fit(X, TABLE[target], on_progress=lambda share, _: shares.append(share))
     released = json.loads((RELEASE / "predictions.json").read_text())[f"nsga2 {target}"]
@@ -49,7 +54,7 @@ def test_the_default_search_goes_on_from_its_formulas(target, least, tmp_path, m
     assert begun[0] > 3
 
 
-def test_a_study_loads_reports_and_is_not_run_again(tmp_path):
+def test_a_study_loads_reports_and_grows(tmp_path):
     folder = shutil.copytree(RELEASE / "study", tmp_path / "study")
     stored, journal = pd.read_csv(folder / "runs.csv"), (folder / "journal.jsonl").read_text()
     results = load_results(folder)
@@ -57,6 +62,13 @@ def test_a_study_loads_reports_and_is_not_run_again(tmp_path):
     write_study_report(results, folder)
     assert "spect" in (folder / "report.html").read_text("utf-8")
     settings = {"generations": 3, "population_size": 20}
-    study = semgp.Study(["even-3", "spect"], ["gp", "nsga2"], settings, runs=2)
-    assert len(semgp.run_study(study, folder, n_jobs=1).runs) == 8
-    assert (folder / "journal.jsonl").read_text().split() == journal.split()
+    study = semgp.Study(["even-3", "spect"], ["gp", "nsga2"], settings, runs=3)
+    grown = semgp.run_study(study, folder, n_jobs=1)
+    assert len(grown.runs) == 12 and (folder / "journal.jsonl").read_text().startswith(journal)
+    # nsga2 now removes duplicates where size is an objective, so only those runs were done again.
+    assert grown.earlier_runs[["problem", "method"]].values.tolist() == [["even-3", "nsga2"]] * 2
+    assert set(results.runs.seconds) <= {*grown.runs.seconds, *grown.earlier_runs.seconds}
+    assert semgp.run_study(study, folder, n_jobs=1).records == grown.records
+    again = semgp.run_study(study, tmp_path / "afresh", n_jobs=1).runs
+    same = ["best_loss", "formula", "evaluations", "nodes_evaluated", "paper_hypervolume"]
+    pd.testing.assert_frame_equal(again[same], grown.runs[same])

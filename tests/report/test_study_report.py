@@ -1,7 +1,9 @@
+import subprocess
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from export_runners import need
 
 from semgp import Study, run_study
 from semgp.report import write_study_report
@@ -34,7 +36,11 @@ def test_2013_beside_the_paper_with_a_method_of_ones_own(tmp_path, open_page):
     page = open_page(tmp_path / "report.html")
     assert page.locator("#injected").count() == 0
     assert MINE in page.locator("#solved th").all_inner_texts()
-    assert page.locator("svg").count() == len(list((tmp_path / "figures").iterdir()))
+    assert (
+        page.locator("svg").count()
+        == len(list(tmp_path.glob("figures/*.svg")))
+        == len(list(tmp_path.glob("figures/*.pdf")))
+    )
     assert "csb" in "".join(
         ElementTree.parse(tmp_path / "figures/figure_2.svg").getroot().itertext()
     )
@@ -66,3 +72,16 @@ def test_names_stay_text_in_markdown_and_latex():
     assert (
         r"\textbar{}\textless{}i\textgreater{}\_c\_ d\_e & 1 $\pm$ 2 \& \textbackslash{}x" in latex
     )
+
+
+def test_tall_and_wide_latex_tables_fit_the_page(tmp_path):
+    def table(rows):
+        cells = [[f"problem α{row}", *["0.812 [0.801, 0.823] (+)"] * 8] for row in range(rows)]
+        return to_latex(Table("t", "Title", "Caption.", ["problem", *"abcdefgh"], cells))
+
+    start = r"\documentclass{article}\usepackage{amsmath,booktabs,longtable}\begin{document}"
+    (tmp_path / "page.tex").write_text(start + table(4) + table(120) + r"\end{document}")
+    command = [need("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "page.tex"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[-800:]
+    assert "Overfull" not in result.stdout and "too large" not in result.stdout

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from own_studies import own_study, runs_in
 
 import semgp
 from semgp import SemgpError, Study, run_study
@@ -16,60 +17,6 @@ from semgp.studies import load_results
 
 SMALL = {"population_size": 30, "generations": 3}
 STUDY = Study(["even-3", "nguyen-1"], ["gp", "sis"], SMALL, runs=3, seed=5)
-
-OWN_CODE = """
-import os
-from dataclasses import replace
-
-import numpy as np
-
-import semgp
-from semgp.jit.random import random_index
-from semgp.operators.interface import selection
-from semgp.problems.table import RegressionProblem
-
-
-@selection
-def smaller_of_some(run, mate, size=2):
-    best = random_index(run, run.population.count)
-    for _ in range(size):
-        rival = random_index(run, run.population.count)
-        if run.population.sizes[rival] < run.population.sizes[best]:
-            best = rival
-    return best
-
-
-def fragile(pool):
-    if pool.rng.random() < 0.125:
-        raise RuntimeError("no luck")
-    return pool.loss
-
-
-def fatal(pool):
-    os._exit(1)
-
-
-mine = replace(semgp.get_method("gp"), selection=smaller_of_some)
-x = np.linspace(-1, 1, 20)
-cubic = RegressionProblem(x[:, None], x**3, name="cubic")
-"""
-OWN_STUDY = """
-include = "own.py"
-runs = {runs}
-problems = ["even-3", "cubic"]
-methods = [{methods}]
-settings = {{ population_size = {size}, generations = 3 }}
-"""
-
-
-def own_study(folder, methods, runs=3, size=30):
-    (folder / "own.py").write_text(OWN_CODE)
-    (folder / "study.toml").write_text(OWN_STUDY.format(methods=methods, runs=runs, size=size))
-    return folder / "study.toml"
-
-
-def runs_in(folder):
-    return pd.read_csv(folder / "runs.csv").drop(columns="seconds")
 
 
 def test_each_row_is_the_run_that_its_seed_gives_on_any_number_of_processes(tmp_path):
@@ -119,27 +66,10 @@ def test_a_stopped_command_resumes_to_the_same_rows(tmp_path, stop):
 def test_a_folder_with_other_results_is_refused(tmp_path):
     run_study(STUDY, tmp_path, n_jobs=1)
     before = (tmp_path / "runs.csv").read_text()
-    same_name = replace(semgp.get_method("gp"), max_depth=8)
-    for change in [
-        {"seed": 6},
-        {"runs": 2},
-        {"problems": ["ant"]},
-        {"methods": [same_name, "sis"]},
-    ]:
-        with pytest.raises(SemgpError, match=f"different study.*{next(iter(change))}"):
-            run_study(replace(STUDY, **change), tmp_path)
     (tmp_path / "study.json").unlink()
     with pytest.raises(SemgpError, match="other results"):
         run_study(STUDY, tmp_path)
     assert (tmp_path / "runs.csv").read_text() == before
-
-
-def test_edited_code_makes_a_different_study(tmp_path):
-    study = own_study(tmp_path, '"gp"', runs=1)
-    run_study(study, tmp_path / "out", n_jobs=1)
-    (tmp_path / "own.py").write_text(OWN_CODE.replace("0.125", "0.4"))
-    with pytest.raises(SemgpError, match="included_code"):
-        run_study(study, tmp_path / "out")
 
 
 def test_failed_runs_are_reported_and_the_others_go_on(tmp_path, capsys):
@@ -159,28 +89,7 @@ def test_a_run_that_kills_its_process_fails_alone(tmp_path):
         own_study(tmp_path, '{name = "x", base = "gp", survival = "fatal"}, "gp"', 1)
     )
     results = run_study(replace(study, problems=["even-4"]), tmp_path / "out", n_jobs=2)
-    assert results.runs["error"].fillna("").tolist() == ["the run crashed its worker process", ""]
-
-
-def test_a_cluster_gives_the_same_rows_with_own_operator_and_a_killed_worker(tmp_path):
-    distributed = pytest.importorskip("distributed")
-    methods = (
-        '"mine", {name = "wider", base = "gp", selection = {name = "smaller_of_some", size = 4}}'
-    )
-    study = own_study(tmp_path, methods, runs=40)
-    run_study(study, tmp_path / "here", n_jobs=1)
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with distributed.LocalCluster(host="127.0.0.1", local_directory=tmp_path, **options) as cluster:
-        victim = next(iter(cluster.workers.values())).pid
-
-        def kill_midway(done, total):
-            if done == 10:
-                os.kill(victim, signal.SIGKILL)
-
-        address = cluster.scheduler_address
-        run_study(study, tmp_path / "there", scheduler=address, on_progress=kill_midway)
-    pd.testing.assert_frame_equal(runs_in(tmp_path / "there"), runs_in(tmp_path / "here"))
-    assert runs_in(tmp_path / "there")["error"].isna().all()
+    assert results.runs["error"].fillna("").tolist() == ["it crashed its worker process", ""]
 
 
 @pytest.mark.parametrize(

@@ -203,18 +203,21 @@ RECOVERY_GRAMMARS = {
 def with_functions(grammar: Grammar, functions: Sequence[Primitive]) -> Grammar:
     """Add recipes for the functions that a grammar does not know, such as a user's own."""
     known = {word for rule in grammar.values() for recipe in rule for word in recipe.split()}
-    known &= BUILT_IN.keys()  # a user's function may be called gain, as a command is
     rule = "BASIS" if "BASIS" in grammar else "FUNCTION"
     if rule not in grammar:
         return grammar
     added, picked = dict(grammar[rule]), not set(FUNCTIONS) <= {each.name for each in functions}
     for each in functions:
         # Of the default functions, those that a grammar leaves out are left out on purpose.
-        if each.name not in known and (picked or each.name not in FUNCTIONS):
+        is_users = BUILT_IN.get(each.name) is not each
+        if is_users or each.name not in known and (picked or each.name not in FUNCTIONS):
             forms = {
                 1: ("", "gain mul", "threshold sub gain mul"),
                 2: ("x", "threshold", "x match mul"),
                 3: ("x x", "x threshold", "threshold x"),
             }
-            added |= {f"{form} @{each.name}": 1.5 for form in forms[each.arity]}
+            added |= {
+                f"{form} @{each.name}": 1.5
+                for form in forms.get(each.arity, ["x " * (each.arity - 1)])
+            }
     return {**grammar, rule: added}

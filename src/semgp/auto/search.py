@@ -21,7 +21,8 @@ from semgp.checks import check_whole_number
 from semgp.constraints import Bounded, Constraint, MaxSize, OnlyFunctions
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
-from semgp.engine.search import Search, add_row
+from semgp.engine.evolution import add_row
+from semgp.engine.search import Search
 from semgp.engine.state import joined, programs_in, restore, state_of
 from semgp.expressions.expression import Expression, expand, features_of
 from semgp.expressions.nodes import decode, encode

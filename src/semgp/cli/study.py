@@ -32,7 +32,7 @@ def study(
 ) -> None:
     """Compare methods over problems, settings and seeds.
 
-    If it is killed or interrupted, the same command goes on from where it was.
+    Only the runs that the folder lacks are done, so a study can be resumed, changed or grown.
     """
     from semgp.studies import Study
 
@@ -41,7 +41,7 @@ def study(
 
 
 def reproduce(
-    paper: Annotated[str, Argument(help="2013, 2019 or 2019-threshold.")],
+    paper: Annotated[str, Argument(help="2013, 2019, 2019-threshold or 2019-moead.")],
     out: _Out,
     runs: _Runs = None,
     seed: _Seed = None,

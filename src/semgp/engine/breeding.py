@@ -4,7 +4,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from semgp.evaluation.population import copy_member, copy_scores, program_of, put_program
+from semgp.evaluation.population import (
+    copy_member,
+    copy_scores,
+    copy_state,
+    program_of,
+    put_program,
+)
 from semgp.expressions.nodes import hash_program
 from semgp.jit.compile import inner, kernel, noinline
 from semgp.jit.plugins import Bound, blame, invoke
@@ -32,6 +38,8 @@ class Breeder(Struct):
     seed: int
     generation: int
     size: int
+    children: int  # of a mating
+    last_evaluation: int  # after which a steady-state search takes no more children
     stop_below: float
     solved: bool
     # Program hash -> a member that had it, so that a child already seen is not scored again.
@@ -39,7 +47,7 @@ class Breeder(Struct):
 
 
 @inner
-def _choose(run: Any, operator: Any, mate: int) -> int:
+def choose_member(run: Any, operator: Any, mate: int) -> int:
     member = invoke(operator, run, mate)
     if not 0 <= member < run.population.count:
         blame(operator)
@@ -48,20 +56,25 @@ def _choose(run: Any, operator: Any, mate: int) -> int:
 
 
 @noinline
-def _breed(run: Any, breeder: Any, slot: int) -> None:
-    """Put two children in `slot` and the next."""
-    members = run.population
-    first = _choose(run, breeder.selection, -1)
-    pair = program_of(members, first), program_of(members, _choose(run, breeder.selection, first))
-    mutation_rate = 1.0
-    if random_unit(run) < breeder.crossover_rate:
+def _breed(run: Any, breeder: Any, child: int, slot: int) -> None:
+    """Put the children of one mating in `slot` and, if there are two, in the next."""
+    members, run.child, run.slot = run.population, child, slot
+    first = choose_member(run, breeder.selection, -1)
+    parents = first, choose_member(run, breeder.selection, first)
+    pair = program_of(members, first), program_of(members, parents[1])
+    is_crossed = random_unit(run) < breeder.crossover_rate
+    for place in range(breeder.children):
+        copy_state(members, slot + place, members, parents[place])
+    if is_crossed:
         pair = cross(run, breeder.crossover, pair[0], pair[1])
-        mutation_rate = breeder.mutation_after_crossover
         run.crossovers += 1
-    for place, child in enumerate(pair):
-        if random_unit(run) < mutation_rate:
-            child = mutate(run, breeder.mutation, child)
-        put_program(members, slot + place, child)
+    for place in range(breeder.children):
+        program, run.child, run.slot = pair[place], child + place, slot + place
+        members.parents_of[slot + place, 0] = parents[place]
+        members.parents_of[slot + place, 1] = parents[1 - place] if is_crossed else -1
+        if random_unit(run) < (breeder.mutation_after_crossover if is_crossed else 1.0):
+            program = mutate(run, breeder.mutation, program)
+        put_program(members, slot + place, program)
 
 
 @noinline
@@ -72,7 +85,7 @@ def _score(run: Any, breeder: Any, first: int, last: int) -> None:
         key = members.keys[slot] = hash_program(program_of(members, slot))
         twin = breeder.seen[key & (len(breeder.seen) - 1)]
         if twin < members.count and members.keys[twin] == key:
-            copy_scores(members, slot, twin)
+            copy_scores(members, slot, members, twin)
         else:
             fresh[count] = slot
             count += 1
@@ -80,47 +93,57 @@ def _score(run: Any, breeder: Any, first: int, last: int) -> None:
     invoke(run.score, run.workspace, members, fresh[:count])
 
 
+@noinline
+def new_program(run: Any, breeder: Any, slot: int) -> np.ndarray:
+    run.child = run.slot = slot
+    for _ in range(1000):
+        program = invoke(breeder.initialiser, run, slot)
+        if fits(run, breeder.initialiser, program):
+            return program
+    blame(breeder.initialiser)
+    raise ValueError("it made no program within the depth and size limits")
+
+
 @kernel
 def initialise(run: Any, breeder: Any, first: int, last: int) -> None:
     """Fill and score slots. One that already holds a program keeps it."""
     for slot in range(first, last):
         seed_stream(run, breeder.seed, breeder.generation, slot)
-        attempts = 0
-        while run.population.sizes[slot] == 0:
-            program, attempts = invoke(breeder.initialiser, run, slot), attempts + 1
-            if fits(run, breeder.initialiser, program):
-                put_program(run.population, slot, program)
-            elif attempts == 1000:
-                blame(breeder.initialiser)
-                raise ValueError("it made no program within the depth and size limits")
+        run.population.parents_of[slot] = -1
+        run.population.state[slot] = 0.0
+        if run.population.sizes[slot] == 0:
+            put_program(run.population, slot, new_program(run, breeder, slot))
     _score(run, breeder, first, last)
 
 
 @kernel
 def breed_children(run: Any, breeder: Any, first: int, last: int) -> None:
-    """Breed and score pairs `first` to `last`, into the slots after the parents."""
-    size = breeder.size
-    for pair in range(first, last):
-        seed_stream(run, breeder.seed, breeder.generation, pair)
-        _breed(run, breeder, size + 2 * pair)
-    _score(run, breeder, size + 2 * first, size + min(2 * last, size))
+    """Breed and score matings `first` to `last`, into the slots after the parents."""
+    size, each = breeder.size, breeder.children
+    for mating in range(first, last):
+        seed_stream(run, breeder.seed, breeder.generation, mating)
+        _breed(run, breeder, each * mating, size + each * mating)
+    _score(run, breeder, size + each * first, size + min(each * last, size))
 
 
 @kernel
 def breed_steadily(run: Any, breeder: Any, first: int, last: int) -> None:
-    """Breed pairs `first` to `last`, each child entering the population at once."""
-    members, size = run.population, breeder.size
-    for pair in range(first, last):
-        if breeder.solved:
+    """Breed matings `first` to `last`, each child entering the population at once."""
+    members, size, each = run.population, breeder.size, breeder.children
+    for mating in range(first, last):
+        if breeder.solved or run.evaluations + each > breeder.last_evaluation:
             return
-        seed_stream(run, breeder.seed, breeder.generation, pair)
-        _breed(run, breeder, size)
-        end = size + min(2, size - 2 * pair)
+        seed_stream(run, breeder.seed, breeder.generation, mating)
+        _breed(run, breeder, each * mating, size)
+        end = size + min(each, size - each * mating)
+        if run.evaluations + end - size > breeder.last_evaluation:  # its trials used up the rest
+            run.evaluations = breeder.last_evaluation
+            return
         _score(run, breeder, size, end)
         for child in range(size, end):
             if not breeder.solved:  # or the second child might replace the solution
-                loser = _choose(run, breeder.replacement, -1)
-                copy_member(members, loser, child)
+                loser = choose_member(run, breeder.replacement, -1)
+                copy_member(members, loser, members, child)
                 breeder.seen[members.keys[loser] & (len(breeder.seen) - 1)] = loser
                 breeder.solved = members.loss[loser] < breeder.stop_below
 
@@ -133,8 +156,19 @@ def keep_survivors(members: Any, survives: np.ndarray) -> None:
         if not survives[slot]:
             while not survives[child]:
                 child += 1
-            copy_member(members, slot, child)
+            copy_member(members, slot, members, child)
             child += 1
+
+
+@kernel
+def gather_members(members: Any, spare: Any, rows: np.ndarray) -> None:
+    """Put the program of `rows[slot]` in each slot, by way of a spare population."""
+    for slot, row in enumerate(rows):
+        if row != slot:
+            copy_member(spare, slot, members, row)
+    for slot, row in enumerate(rows):
+        if row != slot:
+            copy_member(members, slot, spare, slot)
 
 
 @kernel

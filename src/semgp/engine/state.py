@@ -6,7 +6,8 @@ import numpy as np
 
 from semgp.engine.breeding import take_census
 from semgp.engine.budget import Clock, Pacer
-from semgp.engine.search import COUNTERS, Search
+from semgp.engine.evolution import COUNTERS
+from semgp.engine.search import Search
 from semgp.expressions.nodes import check_program
 
 _NUMBERS = "generation", "best_loss", "loss_to_beat", "last_gain_at"
@@ -34,6 +35,7 @@ def state_of(search: Search) -> dict[str, Any]:
         "sizes": sizes,
         "loss": members.loss[:count].copy(),
         "fitness": members.fitness[:count].copy(),
+        "member state": members.state[:count].copy(),
         "best_program": search.best_program,
         "numbers": np.array([*(getattr(search, name) for name in _NUMBERS), *search.best_scaling]),
         "counters": np.array([search.count(name) for name in COUNTERS]),
@@ -52,6 +54,8 @@ def restore(search: Search, state: dict[str, Any]) -> None:
     search.history = {k[8:]: v.tolist() for k, v in state.items() if k.startswith("history ")}
     search.fill(Pacer(Clock(), len(search.runs)))
     search.generation = int(generation)
+    if "member state" in state:
+        members.state[: len(programs)] = state["member state"]
     if np.array_equal(members.loss[:size], state["loss"]):
         members.fitness[:size] = state["fitness"]
         search.best_loss, search.best_program = best_loss, state["best_program"]
@@ -60,6 +64,6 @@ def restore(search: Search, state: dict[str, Any]) -> None:
     else:
         search.last_gain_at = int(state["counters"][COUNTERS.index("evaluations")])
     search.note_best(take_census(members, search.breeder.seen)[0])
-    for place, run in enumerate(search.runs):
-        for name, value in zip(COUNTERS, state["counters"].tolist(), strict=True):
-            setattr(run, name, 0 if place else value)
+    if search.generation > 0:  # what they build once, such as a library, has been counted
+        search.prepare_operators()
+    search.set_counts(state["counters"].tolist())

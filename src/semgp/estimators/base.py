@@ -31,6 +31,7 @@ from semgp.fitting.checkpoints import Checkpoint, State, fingerprint, screens_ca
 from semgp.fitting.driver import Budget, Found, Progress, fit_each, with_new_budget
 from semgp.fitting.first_checkpoints import first_keys
 from semgp.formula import Formula
+from semgp.geometric.method import Geometric
 from semgp.jit.definitions import fingerprint_of
 from semgp.jit.threads import thread_count
 from semgp.methods.catalogue import get_method
@@ -300,7 +301,8 @@ class SymbolicEstimator(BaseEstimator):
             if (model.columns, model.classes) != (frame.columns, tuple(classes)):
                 raise SemgpError("warm_start needs the columns and classes of the last fit")
             # Inside a structure the search is not for whole formulas.
-            for front in () if self.units or self.structure else model.fronts:
+            is_geometric = isinstance(get_method(self.method), Geometric)
+            for front in () if self.units or self.structure or is_geometric else model.fronts:
                 earlier[front.positive] = [c.expression for c in front.candidates if not c.is_vote]
         return [
             [inputs.over_features(each, features, frame) for each in given + earlier.get(at, [])]

@@ -7,7 +7,7 @@ import numpy as np
 
 from semgp.evaluation.loops import NO_SCALAR, adjoint_loop, call_adjoint, call_fill, call_value
 from semgp.evaluation.machine import Machine
-from semgp.expressions.nodes import arity, constant, index_of, is_constant
+from semgp.expressions.nodes import MAX_ARITY, NARROW, arity, constant, index_of, is_constant
 from semgp.expressions.primitives import Primitive
 from semgp.jit.compile import inner, noinline
 from semgp.jit.memory import aligned, start_of
@@ -23,6 +23,7 @@ class Tape(Struct):
     gradients: Ints
     starts: Ints
     constants: Ints
+    listed: IntRows  # a wide function's operands, and their gradients
 
 
 def build_tape(
@@ -32,6 +33,7 @@ def build_tape(
     return Tape(
         adjoints=np.array([adjoint_loop(each, element) for each in primitives], np.int64),
         vectors=aligned((2 * longest, machine.stride // 8), np.int64),
+        listed=np.zeros((2, MAX_ARITY), np.int64),
         **{name: np.zeros(longest + 1, np.int64) for name in names},
     )
 
@@ -44,6 +46,17 @@ def _arguments(program: np.ndarray, starts: np.ndarray, place: int) -> tuple[int
     if children == 3:
         return starts[before] - 1, before, last
     return before, last, last
+
+
+@inner
+def _list_arguments(tape: Any, program: np.ndarray, place: int) -> int:
+    """For a wide function. Returns where its subtree starts."""
+    start = place
+    for argument in range(arity(program[place]) - 1, -1, -1):
+        tape.listed[0, argument] = tape.values[start - 1]
+        tape.listed[1, argument] = tape.gradients[start - 1]
+        start = tape.starts[start - 1]
+    return start
 
 
 @noinline
@@ -69,8 +82,10 @@ def differentiate(
             values[place] = machine.columns + index_of(node) * stride
         else:
             a, b, c = _arguments(program, starts, place)
-            starts[place] = starts[a]
-            operands = values[place], values[a], values[b], values[c], count, NO_SCALAR
+            starts[place], first = starts[a], values[a]
+            if arity(node) > NARROW:
+                starts[place], first = _list_arguments(tape, program, place), start_of(tape.listed)
+            operands = values[place], first, values[b], values[c], count, NO_SCALAR
             call_value(machine.loops[index_of(node)], operands)
     call_fill(machine.fill, (gradients[len(program) - 1], constant(scale), count))
     for place in range(len(program) - 1, 0, -1):
@@ -78,6 +93,10 @@ def differentiate(
             a, b, c = _arguments(program, starts, place)
             inputs = values[a], values[b], values[c], values[place]
             outputs = gradients[place], count, gradients[b], gradients[c]
+            if arity(program[place]) > NARROW:
+                _list_arguments(tape, program, place)
+                inputs = start_of(tape.listed[0]), start_of(tape.listed[1]), 0, values[place]
+            else:
+                gradients[a] = gradients[place]
             call_adjoint(tape.adjoints[index_of(program[place])], inputs + outputs)
-            gradients[a] = gradients[place]
     return values[len(program) - 1]

@@ -16,10 +16,11 @@ from semgp.evaluation.loops import (
     value_loop,
 )
 from semgp.expressions.expression import Expression, Feature, expand, features_of
-from semgp.expressions.nodes import arity, encode, index_of, is_constant, value_of
+from semgp.expressions.nodes import NARROW, arity, encode, index_of, is_constant, value_of
 from semgp.expressions.primitives import Primitive
 from semgp.jit.compile import inner, kernel, noinline
-from semgp.jit.memory import start_of
+from semgp.jit.memory import pointer, start_of
+from semgp.jit.random import scramble
 from semgp.jit.structs import Ints, Struct
 
 _SAMPLES = 64  # points at which a user's primitive without a rule is tried
@@ -43,18 +44,23 @@ def interval_rules(primitives: tuple[Primitive, ...]) -> IntervalRules:
 @inner
 def _sampled_range(loop: int, arguments: np.ndarray) -> tuple[float, float]:
     """An estimate, from a grid that holds each argument's ends and its point nearest to zero."""
-    grid, bits = np.empty((4, _SAMPLES)), 6 // len(arguments)
+    count = len(arguments)
+    grid, bits = np.empty((count + 3, _SAMPLES)), max(2, 6 // count)
+    listed = pointer(start_of(grid[-2]), np.int64)
     last = (1 << bits) - 1
     for argument in range(len(arguments)):
         low, high = arguments[argument, 0], arguments[argument, 1]
+        listed[argument] = start_of(grid[argument])
         for point in range(_SAMPLES):
-            tick = point >> bits * argument & last
+            # A wide function has too many corners for a grid, so it gets some at random.
+            tick = (point if count <= NARROW else scramble(point)) >> bits * argument & last
             value = low + (high - low) * tick / (last - 1)
             grid[argument, point] = value if tick < last else min(max(low, 0.0), high)
     a, b, c = start_of(grid[0]), start_of(grid[1]), start_of(grid[2])
-    call_value(loop, (start_of(grid[3]), a, b, c, _SAMPLES, NO_SCALAR))
+    a = a if count <= NARROW else start_of(grid[-2])
+    call_value(loop, (start_of(grid[-1]), a, b, c, _SAMPLES, NO_SCALAR))
     low, high = np.inf, -np.inf
-    for value in grid[3]:
+    for value in grid[-1]:
         if value != value:
             return np.nan, np.nan
         low, high = min(low, value), max(high, value)

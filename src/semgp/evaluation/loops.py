@@ -12,16 +12,17 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from semgp.errors import OperatorError
+from semgp.errors import OperatorError, SemgpError
+from semgp.evaluation import wide
 from semgp.evaluation.checking import check_compiled, trial_points
 from semgp.expressions.custom import Snapshot
-from semgp.expressions.nodes import value_of
+from semgp.expressions.nodes import NARROW, value_of
 from semgp.expressions.primitives import MAX, MIN, Primitive
 from semgp.expressions.tracing import with_maths
 from semgp.jit.cache import digest
 from semgp.jit.compile import Inner, identity_of, inlined, is_ours, kernel, specialise
 from semgp.jit.definitions import as_users_function, names_in
-from semgp.jit.memory import pointer, start_of
+from semgp.jit.memory import address_of, pointer, start_of
 from semgp.jit.plugins import caller, compile_problem
 from semgp.jit.vector_math import EXACT, LIMITED_RANGE, VECTORISED
 
@@ -79,8 +80,10 @@ def _calls_any(function: Any, names: frozenset[str]) -> bool:
 
 @kernel
 def _run_loop(address: int, out: np.ndarray, operands: np.ndarray) -> None:
-    a, b, c = operands[0], operands[1 % len(operands)], operands[-1]
-    call_value(address, (start_of(out), start_of(a), start_of(b), start_of(c), len(out), NO_SCALAR))
+    """`operands` holds the address of each argument's vector."""
+    first = operands[0] if len(operands) <= NARROW else start_of(operands)
+    second = operands[1 % len(operands)]
+    call_value(address, (start_of(out), first, second, operands[-1], len(out), NO_SCALAR))
 
 
 def _address(loop: Inner, signature: Any, name: str) -> int:
@@ -101,7 +104,10 @@ def cost_of(primitive: Primitive) -> int:
 @cache
 def value_loop(primitive: Primitive, element: type) -> int:
     """The address of `(out, a, b, c, count, scalar)`. `out` must not overlap an operand."""
-    assert primitive.value is not None
+    if primitive.value is None:
+        raise SemgpError(
+            f"{primitive.name!r} has a meaning only in its problem; use that problem's `score`"
+        )
     if primitive.current() is not primitive:
         return value_loop(primitive.current(), element)
     fast, exact = (_value(primitive, vectorised) for vectorised in (True, False))
@@ -132,11 +138,17 @@ def value_loop(primitive: Primitive, element: type) -> int:
                     left, right = i * (scalar != LEFT_SCALAR), i * (scalar != RIGHT_SCALAR)
                     out[i] = exact(*(a[left], b[right], c[left * (arity == 3)])[:arity])
 
-    address = _address(specialise(loop, fast.identity, element.__name__), _VALUE, primitive.name)
+    template = loop if arity <= NARROW else wide.value_template(exact, arity, element)
+    address = _address(
+        specialise(template, fast.identity, element.__name__), _VALUE, primitive.name
+    )
     if isinstance(primitive, Snapshot) and element is np.float32:
         value_loop(primitive, np.float64)
     elif isinstance(primitive, Snapshot) and element is np.float64:
-        _run_loop(address, found := np.empty(trial_points(arity).shape[1]), trial_points(arity))
+        points = trial_points(arity)
+        _run_loop(
+            address, found := np.empty(points.shape[1]), np.array(list(map(address_of, points)))
+        )
         check_compiled(primitive, found)
     return address
 
@@ -169,6 +181,11 @@ def adjoint_loop(primitive: Primitive, element: type) -> int:
         if primitive.derivative
         else _value(primitive, True)
     )
+
+    if arity > NARROW:
+        make = wide.exact_adjoint_template if primitive.derivative else wide.adjoint_template
+        compiled = specialise(make(source, arity, element), source.identity, element.__name__)
+        return _address(compiled, _ADJOINT, primitive.name)
 
     def exact_slopes(arguments: Any) -> Any:
         return source(*arguments)

@@ -15,7 +15,14 @@ from semgp.evaluation.loops import (
     fill_loop,
     value_loop,
 )
-from semgp.expressions.nodes import HASH_BASE, arity, extend_hash, index_of, is_constant
+from semgp.expressions.nodes import (
+    HASH_BASE,
+    NARROW,
+    arity,
+    extend_hash,
+    index_of,
+    is_constant,
+)
 from semgp.expressions.primitives import Primitive
 from semgp.jit.compile import inlined, inner, noinline
 from semgp.jit.memory import CACHE_LINE, aligned, padded, pointer, start_of
@@ -33,6 +40,7 @@ class Machine(Struct):
     """One thread's interpreter. Constants, columns and results all have its number type."""
 
     loops: Ints
+    arities: Ints
     costs: Ints
     fill: int
     columns: int  # the address of the current tile's first column
@@ -64,16 +72,18 @@ def build_machine(
 ) -> Machine:
     """A machine for programs of up to `longest` nodes, keeping subtrees in `memory` bytes."""
     stride = vector_stride(count, element) * np.dtype(element).itemsize
-    registers = aligned((longest // 2 + 5, stride // 8), np.int64)
+    widest = max([NARROW, *(each.arity for each in primitives)])
+    registers = aligned((longest // 2 + 2 + widest, stride // 8), np.int64)
     slots = 1 << (memory // stride).bit_length() >> 1 if memory >= 2 * stride else 0
     machine = Machine(
         loops=np.array([value_loop(each, element) for each in primitives], np.int64),
+        arities=np.array([each.arity for each in primitives], np.int64),
         costs=np.array([0, *map(cost_of, primitives)], np.int64),
         fill=fill_loop(element),
         count=count,
         stride=stride,
         registers=registers,
-        work=np.empty((9, longest + 4), np.int64),
+        work=np.empty((10, longest + 4), np.int64),
         kept=aligned((slots, stride // 8), np.int64),
         tags=np.zeros((slots, 2), np.int64),
         powers=np.cumprod(np.r_[1, np.full(longest, HASH_BASE)])
@@ -127,6 +137,15 @@ def _recall(machine: Any, key: int) -> int:
         return 0
     tags[2 * slot + 1] = machine.clock
     return start_of(machine.kept) + slot * machine.stride
+
+
+@inner
+def _listed(machine: Any, bottom: int, top: int) -> int:
+    """The address of a wide function's operands, which the stack holds in reverse."""
+    values, listed = _row(machine, 4), _row(machine, 9)
+    for place in range(top - bottom):
+        listed[place] = values[top - 1 - place]
+    return start_of(machine.work[9])
 
 
 @noinline
@@ -186,7 +205,8 @@ def execute(machine: Any, program: np.ndarray) -> int:
             out = out if out else free[taken]
             taken += kind
             second = values[top - 2 if children > 1 else bottom]
-            operands = out, values[top - 1], second, values[bottom], count, scalar
+            first = values[top - 1] if children <= NARROW else _listed(machine, bottom, top)
+            operands = out, first, second, values[bottom], count, scalar
             call_value(loops[np.uint64(index_of(node))], operands)
             machine.computed += 1
             for operand in range(bottom, top):

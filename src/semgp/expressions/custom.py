@@ -13,8 +13,8 @@ import cloudpickle
 import numpy as np
 
 from semgp.errors import OperatorError, unknown
-from semgp.expressions.nodes import MAX_ARITY
-from semgp.expressions.primitives import BUILT_IN, CUSTOM, Primitive
+from semgp.expressions.nodes import MAX_ARITY, NARROW
+from semgp.expressions.primitives import BUILT_IN, CUSTOM, REPLACEABLE, Primitive
 from semgp.expressions.tracing import trace
 from semgp.jit.definitions import fingerprint_of, snapshot
 
@@ -86,7 +86,7 @@ def primitive(
     derivative: Callable[..., Any] | None = None,
     interval: Callable[..., Any] | None = None,
 ) -> Any:
-    """Make a function of one to three numbers usable in `functions=` and in formulas.
+    """Make a function of 1 to 15 numbers usable in `functions=` and in formulas.
 
     If it is plain arithmetic over `math` or NumPy functions, with no branches, it is also
     written out in saved models and exports. `derivative(arguments..., result)` returns a tuple
@@ -97,13 +97,17 @@ def primitive(
         return lambda later: primitive(later, derivative=derivative, interval=interval)
     function = _plain(function)
     name, arity = function.__name__, function.__code__.co_argcount
-    if name in BUILT_IN or not name.isidentifier():
+    if name in BUILT_IN.keys() - REPLACEABLE or not name.isidentifier():
         raise OperatorError(f"primitive {name!r} needs a name of its own")
     if not 1 <= arity <= MAX_ARITY:
-        raise OperatorError(f"primitive {name!r} must take one to three numbers, not {arity}")
+        raise OperatorError(f"primitive {name!r} must take 1 to {MAX_ARITY} numbers, not {arity}")
+    if interval and arity > NARROW:
+        raise OperatorError(
+            f"primitive {name!r} can have an interval rule only with up to {NARROW} arguments"
+        )
     try:
         with np.errstate(all="ignore"):
-            float(function(*(0.5, 0.25, 0.75)[:arity]))
+            float(function(*((0.5, 0.25, 0.75) * arity)[:arity]))
     except (ArithmeticError, ValueError, LookupError, NameError, AssertionError):
         pass  # the trial point may lie outside its domain, or a global be set later
     except Exception as error:

@@ -19,14 +19,17 @@ from semgp.jit.memory import copy_bytes, from_bits, start_of, to_bits
 from semgp.jit.random import scramble
 
 PROGRAM = types.int64[::1]
-MAX_ARITY = 3
-_SYMBOL, _ARITY_SHIFT, _INDEX = 1 << 24, 22, (1 << 22) - 1
+MAX_ARITY = 15
+# A function with more arguments is "wide": its loops take the address of a list of its operands.
+NARROW = 3
+# From the top: the mark, the arity's two low bits, its two high ones, and the index.
+_SYMBOL, _INDEX = 1 << 24, (1 << 20) - 1
 HASH_BASE = 0x2545F4914F6CDD1D
 
 
 def symbol(index: int, arity: int = 0) -> int:
     """The node for terminal number `index` or, given its arity, for function number `index`."""
-    return _SYMBOL | arity << _ARITY_SHIFT | index
+    return _SYMBOL | (arity & 3) << 22 | (arity & 12) << 18 | index
 
 
 @inlined
@@ -36,7 +39,7 @@ def is_constant(node: int) -> bool:
 
 @inlined
 def arity(node: int) -> int:
-    return (node >> _ARITY_SHIFT) & 3 if node >> 24 == 1 else 0
+    return node >> 22 & 3 | node >> 18 & 12 if node >> 24 == 1 else 0
 
 
 @inlined
@@ -90,7 +93,10 @@ def splice(program: np.ndarray, root: int, branch: np.ndarray) -> np.ndarray:
 
 @inner
 def measure_depth(program: np.ndarray, scratch: np.ndarray) -> int:
-    """The depth (the root is at 0), or -1 if this is no tree. Needs len(program) + 4 of scratch."""
+    """The depth (the root is at 0), or -1 if this is no tree.
+
+    `scratch` must be longer than the program by more than MAX_ARITY.
+    """
     top, deepest, size = 0, 0, len(program)
     scratch[0] = 0
     for place in range(size - 1, -1, -1):
@@ -101,8 +107,25 @@ def measure_depth(program: np.ndarray, scratch: np.ndarray) -> int:
         deepest = depth if depth > deepest else deepest
         # Writing all three children's depths, needed or not, avoids an unpredictable branch.
         scratch[at] = scratch[at + np.uint64(1)] = scratch[at + np.uint64(2)] = depth + 1
-        top += arity(program[np.uint64(place)]) - 1
+        children = arity(program[np.uint64(place)])
+        if children > NARROW:
+            scratch[top : top + children] = depth + 1
+        top += children - 1
     return deepest if top == -1 else -1
+
+
+@inner
+def is_tree(program: np.ndarray, arities: np.ndarray, terminals: int) -> bool:
+    """Whether it is one whole tree, over so many terminals and functions with these arities."""
+    waiting = 0
+    for node in program:
+        children, index = arity(node), index_of(node)
+        if children > waiting or children and (index >= len(arities) or arities[index] != children):
+            return False
+        if children == 0 and not is_constant(node) and index >= terminals:
+            return False
+        waiting += 1 - children
+    return waiting == 1
 
 
 @inlined
@@ -137,16 +160,7 @@ def check_program(
     program: np.ndarray, features: Sequence[Feature], primitives: Sequence[Primitive]
 ) -> None:
     """Kernels trust a program, so one from a file must be shown to be a tree over these nodes."""
-    known = np.array([symbol(place, each.arity) for place, each in enumerate(primitives)])
-    is_symbol = program >> 24 == 1
-    arities = np.where(is_symbol, program >> _ARITY_SHIFT & 3, 0)
-    is_known = np.where(
-        arities > 0, (program[:, None] == known).any(axis=1), program & _INDEX < len(features)
-    )
-    waiting = np.cumsum(1 - arities)
-    if not (
-        len(program) and (is_known | ~is_symbol).all() and waiting.min() >= 1 and waiting[-1] == 1
-    ):
+    if not is_tree(program, np.array([each.arity for each in primitives]), len(features)):
         raise SemgpError("a stored program is not one whole tree of this search's functions")
 
 
@@ -155,8 +169,6 @@ def decode(
 ) -> Expression:
     words = zip(program.tolist(), program.view(np.float64).tolist(), strict=True)
     return tuple(
-        number
-        if word >> 24 != 1
-        else (primitives if word >> _ARITY_SHIFT & 3 else features)[word & _INDEX]
+        number if word >> 24 != 1 else (primitives if word >> 20 & 15 else features)[word & _INDEX]
         for word, number in words
     )

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from semgp.errors import SemgpError, unknown
@@ -36,12 +37,21 @@ class Primitive:
         """As it is now. A user's function may read globals that have changed since its last use."""
         return self
 
+    @property
+    def definition(self) -> Any:
+        if self in (BUILT_IN.get(self.name), OF_PROBLEMS.get(self.name)):
+            return self.name, self.arity
+        now = self.current()
+        return self.name, now.value, now.derivative, now.interval
+
     def __repr__(self) -> str:
         return self.name
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        if BUILT_IN.get(self.name) is self:
-            return get_primitive, (self.name,)
+        if self.value and self in (BUILT_IN.get(self.name), OF_PROBLEMS.get(self.name)):
+            return _built_in, (self.name,)
+        if self.value is None and not self.forms:
+            return abstract, (self.name, self.arity)
         return super().__reduce_ex__(protocol)
 
     def __deepcopy__(self, memo: Any) -> Primitive:
@@ -50,15 +60,31 @@ class Primitive:
 
 BUILT_IN: dict[str, Primitive] = {}
 CUSTOM: dict[str, Primitive] = {}
+# Built-in names that a user's own primitive may take over.
+REPLACEABLE = {"if_positive"}
+# Gates, and functions that only a problem gives a meaning, so that its formulas can be parsed.
+OF_PROBLEMS: dict[str, Primitive] = {}
 
 
 def get_primitive(name: str | Primitive) -> Primitive:
     if isinstance(name, Primitive):
         return name.current()
-    found = BUILT_IN.get(name) or CUSTOM.get(name)
+    found = CUSTOM.get(name) or BUILT_IN.get(name) or OF_PROBLEMS.get(name)
     if found is None:
         raise unknown("function", name, [*BUILT_IN, *CUSTOM])
     return found.current()
+
+
+def _built_in(name: str) -> Primitive:
+    return (BUILT_IN | OF_PROBLEMS)[name]
+
+
+@cache
+def abstract(name: str, arity: int) -> Primitive:
+    function = Primitive(name, arity)
+    if name not in OF_PROBLEMS or OF_PROBLEMS[name].value is None:
+        OF_PROBLEMS[name] = function
+    return function
 
 
 def check_function_list(names: Any) -> None:

@@ -22,6 +22,8 @@ from semgp.expressions.printing import to_text
 from semgp.expressions.simplify import simplify
 from semgp.fitting.checkpoints import Checkpoint, State, UnusableCheckpoint
 from semgp.fitting.first_checkpoints import migrate
+from semgp.geometric.method import Geometric
+from semgp.methods.geometric_search import GeometricTableSearch
 from semgp.methods.tree_search import TreeSearch
 from semgp.objectives.likelihoods import Objective
 from semgp.selection.choosing import ModelSelection, Scored, choose
@@ -31,6 +33,7 @@ from semgp.structures.base import Structure
 
 Progress = Callable[[float, str], None]
 _REFIT_STEPS = 100
+_SEARCHES: dict[type, Any] = {Auto: AutoSearch, Geometric: GeometricTableSearch}
 
 
 class TableSearch(Protocol):
@@ -133,7 +136,9 @@ def fit(
     on_step: Callable[[Callable[[], State]], None] | None = None,
 ) -> Found:
     """`on_step` is called between steps, with a function that builds the state if it is wanted."""
-    kind = AutoSearch if isinstance(settings.method, Auto) else TreeSearch
+    kind = next(
+        (each for key, each in _SEARCHES.items() if isinstance(settings.method, key)), TreeSearch
+    )
     _check_starting_formulas(data, settings, kind.size_limit(settings))
     state = state or {}
     with Clock(budget.seconds, state.get("seconds", 0.0)) as clock:

@@ -47,7 +47,7 @@ class NoInline(Inner, CalledByName):
 
 
 def is_ours(function: Callable[..., Any]) -> bool:
-    return str(function.__module__).startswith("semgp.")
+    return str(getattr(function, "__module__", "")).startswith("semgp.")
 
 
 def identity_of(function: Callable[..., Any]) -> str | None:

@@ -5,6 +5,7 @@ compiled or computed before is used again only if the definition is the same.
 """
 
 import dataclasses
+import dis
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -47,6 +48,14 @@ def names_in(code: CodeType) -> list[str]:
     """The globals and attributes that it names, in the functions inside it too."""
     inner = (names_in(each) for each in code.co_consts if isinstance(each, CodeType))
     return list(dict.fromkeys([*code.co_names, *(name for names in inner for name in names)]))
+
+
+def attributes_in(function: Any) -> set[str]:
+    """The attributes that it or its helpers read."""
+    functions = [function]
+    rebuilt(function, lambda value: value, functions.append)
+    steps = (step for each in functions for step in dis.get_instructions(each))
+    return {step.argval for step in steps if step.opname == "LOAD_ATTR"}
 
 
 def _captured(function: Any) -> list[Any]:
@@ -144,7 +153,7 @@ def _of_object(value: Any, of: Callable[[Any], Any]) -> Any:
     if isinstance(value, property | staticmethod | classmethod):
         return of(value.fget if isinstance(value, property) else value.__func__)
     if hasattr(type(value), "definition"):
-        return of([type(value), value.definition])
+        return of(value.definition)
     if hasattr(value, "to_numpy"):  # a table or a column
         return of([list(getattr(value, "columns", ())), value.to_numpy()])
     if dataclasses.is_dataclass(value):

@@ -209,6 +209,12 @@ def call_llvm_intrinsic(
     builder.call(builder.module.declare_intrinsic(name, variant, shape), arguments)
 
 
+def call_c(builder: Any, address: Any, arguments: Sequence[Any]) -> Any:
+    """Call a C function that takes and returns 64-bit whole numbers."""
+    shape = ir.FunctionType(address.type, [each.type for each in arguments])
+    return builder.call(builder.inttoptr(address, shape.as_pointer()), arguments)
+
+
 def call_address(
     context: Any,
     builder: Any,

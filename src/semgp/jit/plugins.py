@@ -21,8 +21,8 @@ from numba.extending import intrinsic
 
 from semgp.errors import OperatorError, unknown
 from semgp.jit.compile import Inner, identity_of, is_ours, specialise
-from semgp.jit.definitions import fingerprint_of, rebuilt, snapshot
-from semgp.jit.internals import call_address, convert, pack_tuple, unpack_tuple
+from semgp.jit.definitions import attributes_in, fingerprint_of, rebuilt, snapshot
+from semgp.jit.internals import call_address, call_c, convert, pack_tuple, unpack_tuple
 from semgp.jit.memory import address_of
 from semgp.jit.structs import (
     TableType,
@@ -112,6 +112,15 @@ class Operator:
             low, high = self.limits[name]
             raise OperatorError(f"{self.title}: {name} must be from {low} to {high}, not {value}")
         return value
+
+    @property
+    def reads(self) -> set[str]:
+        """Which of a population's `semantics` and `errors` a user's code looks at."""
+        return (
+            set()
+            if is_ours(self.function)
+            else attributes_in(self.function) & {"semantics", "errors"}
+        )
 
     def walk(self) -> Iterator[Operator]:
         yield self
@@ -242,13 +251,28 @@ def caller(signature: Any) -> Any:
 
 
 @intrinsic
+def call_python(typing: Any, address: Any, first: Any, second: Any) -> Any:
+    """Call a ctypes callback of two whole numbers, which takes the GIL for itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return call_c(builder, values[0], values[1:])
+
+    return types.int64(types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
 def invoke(typing: Any, operator: Any, *arguments: Any) -> Any:
-    """Call an operator from a kernel. An exception passes through, and marks the operator."""
+    """Call an operator from a kernel. An exception passes through, and marks the operator.
+
+    Arguments beyond those of its kind are left off.
+    """
     packed = types.Tuple(operator.arguments)
+    if len(arguments) < len(packed):
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         table = values[0]
-        given = zip(unpack_tuple(builder, values[1]), arguments, packed, strict=True)
+        given = zip(unpack_tuple(builder, values[1]), arguments, packed, strict=False)
         converted = [convert(context, builder, *each) for each in given]
         return call_address(
             context,

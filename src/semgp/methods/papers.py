@@ -39,6 +39,7 @@ NSGA2 = Method(
     survival=RankThenSpread(rank=dominator_count),
     max_depth=8,
     max_size=800,
+    scaled=True,  # on a numeric table, which the paper does not have
 )
 SPEA2 = replace(NSGA2, name="spea2", survival=RankThenSpread(rank=dominator_strength))
 

@@ -20,7 +20,6 @@ from semgp.settings import Settings
 from semgp.structures.scaling import Scaled
 
 _LINE_NODES = 4  # a slope, an intercept, and their * and +
-_CONSTANT_RATE = 0.25  # the papers use no constants, but a numeric target needs them
 _SECONDS_TO_ASSESS = 5e-4  # per formula, on a long table
 _REFIT_STEPS = 40
 _EXACT_IN_FLOAT32 = 1e-10  # of the deviance unexplained
@@ -43,9 +42,8 @@ class TreeSearch:
         own = problem.functions if method.functions is None else get_primitives(method.functions)
         changes: dict[str, Any] = {
             "functions": get_primitives([*own, *settings.starting_functions]),
-            "constant_rate": method.constant_rate or _CONSTANT_RATE * problem.scaled,
         }
-        room = (settings.max_size or method.max_size) - _LINE_NODES * problem.scaled
+        room = (settings.max_size or method.max_size) - _LINE_NODES * bool(problem.scaled)
         if room < 1:
             raise SemgpError(
                 f"max_size must be at least {_LINE_NODES + 1} for a slope and intercept"

@@ -8,9 +8,11 @@ import numpy as np
 
 from semgp.errors import SemgpError
 from semgp.expressions.nodes import arity, constant, index_of, splice, subtree, subtree_start
+from semgp.expressions.primitives import BUILT_IN
 from semgp.jit.compile import inner, summing
 from semgp.jit.random import random_index
-from semgp.operators.interface import mutation, outputs_of
+from semgp.operators.interface import count_evaluation, mutation, outputs_of
+from semgp.problems.gates import truth_table
 
 _ADD, _SUB, _MUL, _DIV, _NEG, _EXP, _LOG, _ABS_LOG, _SQRT, _SQUARE, _SIN, _COS = range(1, 13)
 _RULES = {"add": _ADD, "sub": _SUB, "mul": _MUL, "div": _DIV, "pdiv": _DIV, "pdiv1": _DIV}
@@ -21,10 +23,8 @@ _GATE = 256  # plus the gate's truth table, one bit per combination of inputs
 
 def _rule_for(primitive: Any, boolean: bool) -> int:
     if not boolean:
-        return _RULES.get(primitive.name, 0)
-    rows = range(2**primitive.arity)
-    outputs = (primitive.value(*(row >> k & 1 for k in range(primitive.arity))) & 1 for row in rows)
-    return _GATE + sum(bit << row for row, bit in enumerate(outputs))
+        return _RULES.get(primitive.name, 0) * (primitive in BUILT_IN.values())
+    return _GATE + truth_table(primitive)
 
 
 def _build_library(search: Any, options: Any) -> dict[str, Any]:
@@ -50,6 +50,7 @@ def _build_library(search: Any, options: Any) -> dict[str, Any]:
         for tree in islice(candidates(size), 50 * wanted):
             if len(found) == wanted:
                 break
+            run.evaluations, run.nodes_evaluated = run.evaluations + 1, run.nodes_evaluated + size
             outputs = outputs_of(run, np.array(tree)) + np.float32(0)
             if np.isfinite(outputs).all() and found.setdefault(outputs.tobytes(), tree) is tree:
                 by_size[size].append(tree)
@@ -164,7 +165,9 @@ def rdo(
     if scaled:
         _undo_scaling(desired, outputs_of(run, parent))
     place = backpropagate(run, parent, random_index(run, len(parent)), rules, desired)
-    run.nodes_evaluated += len(parent)
+    count_evaluation(run, len(parent))
+    run.evaluations += len(outputs)
+    run.nodes_evaluated += len(nodes)
     best, lowest = 0, np.inf
     for entry in range(len(outputs)):
         distance = _distance(outputs[entry], desired)

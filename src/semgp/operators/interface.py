@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from semgp.evaluation.population import OUTPUTS, Behaviour, Population, Scorer, Workspace
-from semgp.expressions.nodes import PROGRAM, arity, index_of, is_constant, measure_depth
+from semgp.expressions.nodes import PROGRAM, is_tree, measure_depth
 from semgp.jit.compile import inlined, inner, noinline
 from semgp.jit.plugins import Bound, Kind, blame, invoke
 from semgp.jit.structs import Ints, Struct
@@ -23,11 +23,16 @@ class Run(Struct):
     population: Population
     terminals: Ints
     functions: Ints
+    arities: Ints
     constant_rate: float  # the share of new leaves that are constants
     max_depth: int
     max_size: int
+    widest: int  # the most arguments that a function has
     cases: int  # the length of a program's semantics
     stream: int
+    generation: int  # the one being made; the first population is generation 0
+    child: int  # the one being made, from 0; in a crossover, the first of the two
+    slot: int  # where it will be in the population's arrays
     # Counters. Nodes are counted as the 2013 paper does, whatever the cache saved.
     nodes_evaluated: int
     evaluations: int
@@ -35,6 +40,7 @@ class Run(Struct):
     extra_trials: int
     mate_choices: int
     unchecked_mates: int
+    failed_redraws: int  # operations that ended as copies of the parents
     workspace: Workspace
     score: Scorer
     behave: Behaviour
@@ -56,15 +62,23 @@ crossover, mutation, difference = CROSSOVER.define, MUTATION.define, DIFFERENCE.
 
 @inner
 def semantics_of(run: Any, program: np.ndarray) -> np.ndarray:
-    """The outputs of any program or subtree, as a new float32 array."""
+    """The outputs of any program or subtree, as a new float32 array. It counts as evaluated."""
     if len(program) > run.max_size or not is_sound(run, program):
         raise ValueError("semantics_of needs a whole tree within the size limit")
+    count_evaluation(run, len(program))
     return outputs_of(run, program)
+
+
+@inlined
+def count_evaluation(run: Any, nodes: int) -> None:
+    """For a program that is looked at, but that the engine will not score."""
+    run.evaluations += 1
+    run.nodes_evaluated += nodes
 
 
 @inner
 def outputs_of(run: Any, program: np.ndarray) -> np.ndarray:
-    """`semantics_of` for a program that is known to be sound."""
+    """`semantics_of` for a program that is known to be sound, and that the caller counts."""
     outputs = np.empty(run.cases, np.float32)
     invoke(run.behave, run.workspace, program, outputs)
     return outputs
@@ -76,15 +90,9 @@ def differ(run: Any, a: np.ndarray, b: np.ndarray) -> bool:
     return invoke(run.different, a, b)
 
 
-@inner
+@inlined
 def is_sound(run: Any, program: np.ndarray) -> bool:
-    """Whether this is one whole tree over the problem's own terminals and functions."""
-    for node in program:
-        if not is_constant(node):
-            known = run.functions if arity(node) else run.terminals
-            if index_of(node) >= len(known) or known[index_of(node)] != node:
-                return False
-    return measure_depth(program, run.scratch) >= 0
+    return is_tree(program, run.arities, len(run.terminals))
 
 
 @noinline
@@ -112,6 +120,7 @@ def cross(run: Any, operator: Any, mother: np.ndarray, father: np.ndarray) -> An
         first, second = invoke(operator, run, _lent(run, mother), _lent(run, father))
         if fits(run, operator, first) and fits(run, operator, second):
             return first, second
+    run.failed_redraws += 1
     return mother, father
 
 
@@ -122,4 +131,5 @@ def mutate(run: Any, operator: Any, parent: np.ndarray) -> np.ndarray:
         child = invoke(operator, run, _lent(run, parent))
         if fits(run, operator, child):
             return child
+    run.failed_redraws += 1
     return parent

@@ -5,13 +5,28 @@ from typing import Any
 import numpy as np
 
 from semgp.expressions.nodes import splice, subtree
+from semgp.jit.compile import inlined
 from semgp.jit.plugins import invoke
 from semgp.operators.differences import mean_between
-from semgp.operators.interface import cross, crossover, differ, mutate, mutation, outputs_of
+from semgp.operators.interface import (
+    count_evaluation,
+    cross,
+    crossover,
+    differ,
+    mutate,
+    mutation,
+    outputs_of,
+)
 from semgp.operators.trees import random_node
 from semgp.operators.variation import subtree_crossover, subtree_mutation
 
 _TRIALS = {"trials": (1, 1_000_000)}
+
+
+@inlined
+def _count_pair(run: Any, first: Any, second: Any) -> None:
+    count_evaluation(run, len(first))
+    count_evaluation(run, len(second))
 
 
 @crossover(limits=_TRIALS)
@@ -29,7 +44,7 @@ def different_children(
         if accepted:
             return children
         run.extra_trials += 1
-        run.nodes_evaluated += len(children[0]) + len(children[1])
+        _count_pair(run, children[0], children[1])
     return cross(run, base, mother, father)
 
 
@@ -42,15 +57,18 @@ def similar_children(
     rule: Any = mean_between,
     trials: int = 20,
 ) -> Any:
-    """The 2019 paper's SSC: `rule` must hold between each child and its own parent."""
+    """The 2019 paper's SSC: `rule` must hold between each child and its own parent.
+
+    If it fails in every trial, one more crossover is taken unchecked.
+    """
     hers, his = outputs_of(run, mother), outputs_of(run, father)
-    for _ in range(trials - 1):
+    for _ in range(trials):
         first, second = cross(run, base, mother, father)
         if invoke(rule, outputs_of(run, first), hers):
             if invoke(rule, outputs_of(run, second), his):
                 return first, second
         run.extra_trials += 1
-        run.nodes_evaluated += len(first) + len(second)
+        _count_pair(run, first, second)
     return cross(run, base, mother, father)
 
 
@@ -64,12 +82,12 @@ def similar_subtrees(
     trials: int = 20,
 ) -> Any:
     """Uy's semantic similarity crossover: `rule` must hold between the swapped subtrees."""
-    for trial in range(1, trials + 1):
+    for trial in range(trials + 1):
         i, j = random_node(run, mother, function_rate), random_node(run, father, function_rate)
         given, taken = subtree(mother, i), subtree(father, j)
         if trial == trials:
             break
-        run.nodes_evaluated += len(given) + len(taken)
+        _count_pair(run, given, taken)
         if invoke(rule, outputs_of(run, given), outputs_of(run, taken)):
             break
         run.extra_trials += 1
@@ -88,5 +106,5 @@ def semantic_mutation(run: Any, parent: Any, base: Any = subtree_mutation, trial
         child = mutate(run, base, parent)
         if differ(run, outputs_of(run, child), before):
             return child
-        run.nodes_evaluated += len(child)
+        count_evaluation(run, len(child))
     return mutate(run, base, parent)

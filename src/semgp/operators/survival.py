@@ -5,37 +5,16 @@ generation compare the same scores.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from semgp.jit.compile import kernel
 from semgp.operators.differences import count_apart
-from semgp.pareto.dominance import dominator_count
+from semgp.operators.pool import Pool, Rule, Survivors, needs_of
+from semgp.pareto.dominance import distinct_front, dominator_count
 from semgp.pareto.spread import crowding, neighbour_room
-
-
-@dataclass(frozen=True)
-class Pool:
-    """The parents followed by their children, one row each."""
-
-    count: int  # how many survive
-    parents: int  # none in the first generation
-    loss: np.ndarray
-    objectives: np.ndarray
-    sizes: np.ndarray
-    signatures: np.ndarray  # equal for equal semantics
-    semantics: np.ndarray  # empty unless the rule, or an operator, has it among its `needs`
-    errors: np.ndarray
-    rng: np.random.Generator
-
-
-Survival = Callable[[Pool], np.ndarray]
-
-
-def needs_of(part: object) -> tuple[str, ...]:
-    return tuple(getattr(part, "needs", ()))
 
 
 def best_of_all(pool: Pool) -> np.ndarray:
@@ -56,24 +35,21 @@ class ChildrenAndElite:
 class WithoutDuplicates:
     """Of members with equal semantics, all but the smallest go behind every distinct member."""
 
-    rule: Survival = best_of_all
+    rule: Rule = best_of_all
 
     @property
     def needs(self) -> tuple[str, ...]:
         return needs_of(self.rule)
 
-    def __call__(self, pool: Pool) -> np.ndarray:
+    def __call__(self, pool: Pool) -> np.ndarray | Survivors:
         order = np.lexsort((pool.sizes, pool.loss))
         kept = np.sort(order[np.unique(pool.signatures[order], return_index=True)[1]])
-        rows: dict[str, Any] = {
-            k: v[kept] for k, v in vars(pool).items() if isinstance(v, np.ndarray)
-        }
-        counts: dict[str, Any] = {
-            "parents": int((kept < pool.parents).sum()),
-            "count": min(pool.count, len(kept)),
-        }
+        answer = self.rule(distinct := pool.take(kept))
+        pool.state[kept], pool.on_front[kept] = distinct.state, distinct.on_front
+        if isinstance(answer, Survivors):
+            return answer._replace(rows=kept[answer.rows])
         scores = np.full(len(order), np.inf)
-        scores[kept] = self.rule(replace(pool, **rows | counts))
+        scores[kept] = answer
         return scores
 
 
@@ -87,9 +63,16 @@ def nearest_neighbours(pool: Pool, objectives: np.ndarray, ranks: np.ndarray) ->
 
 
 def pivot_of(objectives: np.ndarray, ranks: np.ndarray) -> int:
-    """The first-front member with the largest finite crowding distance, or else an extreme."""
+    """The first-front member with the largest finite crowding distance, or else an extreme.
+
+    As in the paper, the distance is not normalised. Members at one point count once, or the copies
+    of an isolated point would make it look crowded.
+    """
     front = np.flatnonzero(ranks == 0)
-    room = crowding(objectives[front], ranks[front])
+    front = (
+        front[distinct_front(objectives[front])] if np.isfinite(objectives[front]).all() else front
+    )
+    room = crowding(objectives[front], ranks[front], normalised=False)
     return int(front[np.where(np.isfinite(room), room, -1).argmax()])
 
 
@@ -129,12 +112,16 @@ class RankThenSpread:
     def needs(self) -> tuple[str, ...]:
         return needs_of(self.distance) + needs_of(self.spread)
 
-    def __call__(self, pool: Pool) -> np.ndarray:
+    def __call__(self, pool: Pool) -> np.ndarray | Survivors:
+        # Against size, copies of the shortest programs are never dominated, and would take over.
+        return WithoutDuplicates(self._scores)(pool) if pool.trades_size else self._scores(pool)
+
+    def _scores(self, pool: Pool) -> np.ndarray:
         ranks, spread_over = self.rank(pool.objectives), pool.objectives
         if self.distance is not None:
             spread_over = self.distance(pool, ranks)[:, None]
             if self.distance_is_objective:
                 third = np.where(np.isfinite(pool.loss), -spread_over[:, 0], np.inf)
                 ranks = self.rank(np.column_stack([pool.objectives, third]))
-        # The fraction stays below 1, so a score below 1 marks the method's own first front.
+        pool.on_front[:] = (ranks == 0) & np.isfinite(pool.loss)
         return ranks + 1 / (3 + self.spread(pool, spread_over, ranks))

@@ -20,7 +20,8 @@ def random_leaf(run: Any) -> int:
 @noinline
 def random_tree(run: Any, depth: int, leaf_rate: float, root_leaf_rate: float) -> np.ndarray:
     """Grow to `depth` at most; a `leaf_rate` of 0 makes a full tree. The size limit holds."""
-    nodes = np.empty(int(min(run.max_size, 3.0 ** (max(depth, 0) + 1))), np.int64)
+    full = float(max(run.widest, 3)) ** (max(depth, 0) + 1)
+    nodes = np.empty(int(min(run.max_size, full)), np.int64)
     depths, waiting, place = run.scratch, 1, len(nodes)
     depths[0] = 0
     while waiting:  # from the root backwards, which is postfix order reversed

@@ -1,10 +1,9 @@
-"""Pareto ranks for two or three objectives. Lower is better, and 0 means not dominated."""
+"""Pareto ranks for any number of objectives. Lower is better, and 0 means not dominated."""
 
 from typing import Any
 
 import numpy as np
 
-from semgp.errors import SemgpError
 from semgp.jit.compile import inner, kernel
 
 # Up to this many points, comparing all pairs in vector registers beats any tree.
@@ -30,15 +29,13 @@ class _Points:
     """The distinct points in lexicographic order, in which only earlier ones can dominate."""
 
     def __init__(self, objectives: np.ndarray) -> None:
-        count, width = objectives.shape
-        if width not in (2, 3):
-            raise SemgpError(f"ranking takes two or three objectives, not {width}")
-        first, second, *rest = (levels_of(column) for column in objectives.T)
-        third = rest[0] if rest else np.zeros(count, np.int64)
-        self.of_member = levels_of((first * count + second) * count + third)
+        self.of_member, *rest = (levels_of(column) for column in np.asarray(objectives).T)
+        for levels in rest:
+            self.of_member = levels_of(self.of_member * len(levels) + levels)
         self.copies = np.bincount(self.of_member)
-        self.rest = np.empty((2, len(self.copies)), np.int32)
-        self.rest[0, self.of_member], self.rest[1, self.of_member] = second, third
+        self.rest = np.zeros((max(2, len(rest)), len(self.copies)), np.int32)
+        for row, levels in zip(self.rest, rest, strict=False):
+            row[self.of_member] = levels
 
     def over_dominators(self, weights: np.ndarray) -> np.ndarray:
         return _total(self.rest, weights)
@@ -49,6 +46,9 @@ class _Points:
 
 def _total(rest: np.ndarray, weights: np.ndarray) -> np.ndarray:
     totals = np.zeros(len(weights), np.int64)
+    if len(rest) > 2:
+        _add_over_all_pairs(np.ascontiguousarray(rest), weights, totals)
+        return totals
     _add_within_blocks(rest[0], rest[1], weights, totals)
     if len(weights) > _BLOCK:
         order = (rest[0].astype(np.int64) * len(weights) + np.arange(len(weights))).argsort()
@@ -64,6 +64,24 @@ def _add_within_blocks(second: Any, third: Any, weights: Any, totals: Any) -> No
         for other in range(len(w)):
             total += w[other] * ((a[other] <= second[point]) & (b[other] <= third[point]))
         totals[point] = total
+
+
+@inner
+def _mark_dominators(rest: Any, point: int, beats: Any) -> None:
+    for other in range(point):
+        beats[other] = True
+    for levels in rest:
+        for other in range(point):
+            beats[other] &= levels[other] <= levels[point]
+
+
+@kernel
+def _add_over_all_pairs(rest: Any, weights: Any, totals: Any) -> None:
+    beats = np.empty(len(weights), np.bool_)
+    for point in range(len(weights)):
+        _mark_dominators(rest, point, beats)
+        for other in range(point):
+            totals[point] += weights[other] * beats[other]
 
 
 @kernel
@@ -110,22 +128,26 @@ def front_number(objectives: np.ndarray) -> np.ndarray:
     """Deb's non-dominated sorting."""
     points = _Points(objectives)
     fronts = np.zeros(len(points.copies), np.int32)
-    _peel(points.rest[0], points.rest[1], fronts)
+    _peel(points.rest, fronts)
     return fronts[points.of_member].astype(np.int64)
 
 
 @kernel
-def _peel(second: Any, third: Any, fronts: Any) -> None:
+def _peel(rest: Any, fronts: Any) -> None:
+    beats = np.empty(len(fronts), np.bool_)
     for point in range(len(fronts)):
+        _mark_dominators(rest, point, beats)
         front = 0
         for other in range(point):
-            beaten = (second[other] <= second[point]) & (third[other] <= third[point])
-            front = max(front, (fronts[other] + 1) * beaten)
+            front = max(front, (fronts[other] + 1) * beats[other])
         fronts[point] = front
 
 
 def distinct_front(objectives: np.ndarray) -> np.ndarray:
-    """The first member at each non-dominated point of two objectives, by rising first objective."""
+    """The first member at each non-dominated point, by rising first objective."""
+    if objectives.shape[1] != 2:
+        first = np.unique(_Points(objectives).of_member, return_index=True)[1]
+        return first[(dominator_count(objectives[first]) == 0) & (objectives[first, 0] < np.inf)]
     order = np.lexsort(objectives.T[::-1])
     second = objectives[order, 1]
     return order[second < np.r_[np.inf, np.minimum.accumulate(second)[:-1]]]

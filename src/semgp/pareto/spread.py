@@ -8,27 +8,28 @@ from semgp.jit.compile import inner, kernel
 from semgp.pareto.dominance import levels_of
 
 
-def crowding(values: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+def crowding(values: np.ndarray, ranks: np.ndarray, normalised: bool = True) -> np.ndarray:
     """Deb's crowding distance over the columns of `values`, within each rank."""
     count, groups = len(ranks), levels_of(ranks)
     room, members = np.zeros(count), np.arange(count)
     for column in np.ascontiguousarray(values.T, np.float64):
         # With the index in the key there are no ties, so every sorting method agrees.
         order = ((groups * count + levels_of(column)) * count + members).argsort()
-        _add_gaps(column, groups, order, room)
+        _add_gaps(column, groups, order, normalised, room)
     return room
 
 
 @kernel
-def _add_gaps(values: Any, groups: Any, order: Any, room: Any) -> None:
+def _add_gaps(values: Any, groups: Any, order: Any, normalised: bool, room: Any) -> None:
     first = 0
     for last in range(len(order)):
         if last + 1 < len(order) and groups[order[last + 1]] == groups[order[last]]:
             continue
         room[order[first]] = room[order[last]] = np.inf
         span = values[order[last]] - values[order[first]]
+        unit = span if normalised else 1.0
         for place in range(first + 1, last if 0 < span < np.inf else 0):
-            room[order[place]] += (values[order[place + 1]] - values[order[place - 1]]) / span
+            room[order[place]] += (values[order[place + 1]] - values[order[place - 1]]) / unit
         first = last + 1
 
 

@@ -1,9 +1,13 @@
-"""The artificial ant on the Santa Fe trail."""
+"""The artificial ant which follows a trail of food on a torus."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from semgp.checks import check_whole_number
+from semgp.errors import SemgpError
+from semgp.expressions.logic import ANT_FUNCTIONS
 from semgp.expressions.nodes import arity, index_of
 from semgp.jit.compile import inner
 from semgp.problems.simulation import SimulationProblem, simulator
@@ -19,17 +23,8 @@ TRAIL = {
     22: (12, 26), 23: (12, 23), 24: (3, 4, 7, 8, 9, 10, 11, 16), 25: (1, 16), 26: (1, 16),
     27: (1, 8, 9, 10, 11, 12, 13, 14), 28: (1, 7), 29: (7,), 30: (2, 3, 4, 5),
 }  # fmt: skip
-_CELLS = [row * SIDE + column for row, columns in TRAIL.items() for column in columns]
-_PELLET_AT = np.zeros(SIDE * SIDE, np.int8)  # 0 for none, or the pellet's number from 1
-_PELLET_AT[_CELLS] = np.arange(len(_CELLS)) + 1
-_ROWS, _COLUMNS = np.divmod(np.arange(SIDE * SIDE), SIDE)
-_AHEAD = np.stack(  # by cell and heading: east, south, west, north
-    [
-        (_ROWS + down) % SIDE * SIDE + (_COLUMNS + across) % SIDE
-        for down, across in ((0, 1), (1, 0), (0, -1), (-1, 0))
-    ],
-    axis=1,
-).astype(np.int16)
+_NO_CELLS, _NO_MOVES = np.empty(0, np.int32), np.empty((0, 4), np.int32)
+_STEPS = (0, 1), (1, 0), (0, -1), (-1, 0)  # by heading: east, south, west, north
 
 
 @inner
@@ -62,15 +57,21 @@ def _link(program: np.ndarray) -> Any:
 
 @simulator
 def walk(
-    program: Any, outputs: Any, errors: Any, pellet_at: Any = _PELLET_AT, ahead: Any = _AHEAD
+    program: Any,
+    outputs: Any,
+    errors: Any,
+    pellet_at: Any = _NO_CELLS,
+    ahead: Any = _NO_MOVES,
+    start: int = 0,
 ) -> float:
     """Outputs are the headings (1 to 4) of the moves made; errors mark the pellets left."""
     jumps, place = _link(program)
     for pellet in range(len(errors)):
         errors[pellet] = 1
-    cell = heading = moves = actions = 0
+    heading = moves = actions = 0
+    cell = start
     left = len(errors)
-    while actions < ACTIONS and left > 0:
+    while actions < len(outputs) and left > 0:
         action, facing = jumps[np.uint32(place), 0], ahead[np.uint32(cell), np.uint32(heading)]
         pellet = pellet_at[np.uint32(facing)]
         food = pellet > 0 and errors[np.uint32(pellet - 1)] > 0
@@ -87,13 +88,47 @@ def walk(
     return float(left)
 
 
-def santa_fe_ant() -> SimulationProblem:
-    return SimulationProblem(
-        walk,
-        name="ant",
-        terminals=("move", "right", "left"),
-        functions={"if_food_ahead": 2, "prog2": 2, "prog3": 3},
-        cases=ACTIONS,
-        error_cases=len(_CELLS),
-        solved_below=0.5,
-    )
+class AntProblem(SimulationProblem):
+    """The loss is the number of pellets left after `steps` moves and turns.
+
+    `trail` is a grid that is true where there is food, or text with a line for each row, in which
+    `#` is food and `S` the start. Without one it is the Santa Fe trail. The ant starts facing east,
+    by default in the top left corner.
+    """
+
+    def __init__(self, trail: Any = None, steps: int = ACTIONS, *, name: str = "ant") -> None:
+        check_whole_number("steps", steps, 1, 10**6)
+        food, start = _grid_of(trail)
+        food.flat[start] = False
+        if not food.any():
+            raise SemgpError(f"the trail of problem {name!r} has no food")
+        rows, columns = np.indices(food.shape).reshape(2, -1)
+        ahead = [
+            np.ravel_multi_index((rows + down, columns + across), food.shape, "wrap")
+            for down, across in _STEPS
+        ]
+        numbered = (food.cumsum() * food.ravel()).astype(np.int32)  # 0 for none, else from 1
+        super().__init__(
+            walk(pellet_at=numbered, ahead=np.stack(ahead, axis=1).astype(np.int32), start=start),
+            name=name,
+            terminals=("move", "right", "left"),
+            functions={each.name: each.arity for each in ANT_FUNCTIONS},
+            cases=steps,
+            error_cases=int(food.sum()),
+            solved_below=0.5,
+        )
+
+
+def _grid_of(trail: Any) -> tuple[np.ndarray, int]:
+    """Where there is food, and the cell to start from."""
+    if trail is None:
+        trail = [[column in TRAIL.get(row, ()) for column in range(SIDE)] for row in range(SIDE)]
+    lines: Sequence[Any] = trail.split() if isinstance(trail, str) else list(trail)
+    if len(set(map(len, lines))) != 1:
+        raise SemgpError("a trail needs rows of equal length")
+    cells = np.array([list(line) for line in lines])
+    if cells.dtype.kind != "U":
+        return cells.astype(bool), 0
+    for mark in set(cells.flat) - set("#.S"):
+        raise SemgpError(f"a trail is drawn with #, . and S, not {str(mark)!r}")
+    return cells == "#", int((cells == "S").argmax())

@@ -9,28 +9,18 @@ from semgp.errors import SemgpError, unknown
 from semgp.evaluation.machine import execute, vector_length, vector_stride
 from semgp.evaluation.population import BEHAVE, SCORE, Workspace, program_of, set_scores
 from semgp.expressions.expression import Feature
+from semgp.expressions.logic import GATES
 from semgp.expressions.nodes import extend_hash
-from semgp.expressions.primitives import Primitive
+from semgp.expressions.primitives import CUSTOM, Primitive, check_function_list, get_primitive
 from semgp.jit.compile import inlined, inner
 from semgp.jit.memory import aligned, count_ones, pointer, start_of
 from semgp.jit.plugins import Operator
 from semgp.problems.base import Problem, vector_workspace
+from semgp.problems.gates import packed
 
 MAX_INPUTS = 20
 _SEMANTIC_CASES = 4096
 _NO_WORDS = np.empty((0, 0), np.int64)
-
-GATES = {
-    gate.name: gate
-    for gate in (
-        Primitive("and", 2, lambda a, b: a & b),
-        Primitive("or", 2, lambda a, b: a | b),
-        Primitive("not", 1, lambda a: ~a),
-        Primitive("nand", 2, lambda a, b: ~(a & b)),
-        Primitive("nor", 2, lambda a, b: ~(a | b)),
-        Primitive("if", 3, lambda a, b, c: (a & b) | (~a & c)),
-    )
-}
 
 
 class BooleanProblem(Problem):
@@ -60,22 +50,25 @@ class BooleanProblem(Problem):
         self._count = vector_length(-(-len(self.y) // 64), np.int64)
 
     def resolve(self, functions: Sequence[str | Primitive]) -> tuple[Primitive, ...]:
+        check_function_list(functions)
         for each in functions:
-            if isinstance(each, str) and each not in GATES:
+            if isinstance(each, str) and each not in GATES | CUSTOM:
                 raise unknown("Boolean function", each, GATES)
-        return tuple(GATES[each] if isinstance(each, str) else each.current() for each in functions)
+        return tuple(map(get_primitive, functions))
 
     def operators(self) -> tuple[Operator, Operator]:
         # The last two rows are the truth and a mask of the real cases.
         bits = np.vstack([self.X.T, self.y, np.ones_like(self.y)])
-        packed = np.packbits(bits, axis=1, bitorder="little")
+        rows = np.packbits(bits, axis=1, bitorder="little")
         words = aligned((len(bits), vector_stride(self._count, np.int64)), np.int64)
         words.fill(0)
-        words.view(np.uint8)[:, : packed.shape[1]] = packed
+        words.view(np.uint8)[:, : rows.shape[1]] = rows
         return _score_bits(words=words, used=-(-len(self.y) // 64)), _bit_outputs(words=words)
 
     def workspace(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Workspace:
-        return vector_workspace(primitives, np.int64, self._count, longest, memory)
+        return vector_workspace(
+            list(map(packed, primitives)), np.int64, self._count, longest, memory
+        )
 
 
 @inlined

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from semgp.errors import unknown
-from semgp.problems.ant import santa_fe_ant
+from semgp.problems.ant import AntProblem
 from semgp.problems.base import Problem
 from semgp.problems.boolean import MAX_INPUTS, even_parity, multiplexer
 from semgp.problems.curves import CURVES, curve
@@ -14,13 +14,13 @@ _MULTIPLEXERS = {f"mux-{bits + 2**bits}": bits for bits in range(1, 5)}
 PROBLEMS = ("ant", *TASKS, *CURVES, *_PARITIES, *_MULTIPLEXERS)
 
 
-def get_problem(name: str | Problem, split: int = 0) -> Problem:
-    """`split` seeds the division into halves of the 2019 tasks; other problems have none."""
+def get_problem(name: str | Problem, split: int | None = None) -> Problem:
+    """`split` seeds a new choice of held-out rows, which the named 2019 tasks have."""
     if isinstance(name, Problem):
-        return name
+        return name if split is None else name.split(split)
     if not isinstance(name, str) or name not in PROBLEMS:
         raise unknown("problem", name, PROBLEMS)
-    return _build(name, split if name in TASKS else 0)
+    return _build(name, (split or 0) if name in TASKS else 0)
 
 
 @lru_cache(maxsize=32)
@@ -31,4 +31,4 @@ def _build(name: str, split: int) -> Problem:
         return curve(name)
     if name in _PARITIES:
         return even_parity(_PARITIES[name])
-    return multiplexer(_MULTIPLEXERS[name]) if name in _MULTIPLEXERS else santa_fe_ant()
+    return multiplexer(_MULTIPLEXERS[name]) if name in _MULTIPLEXERS else AntProblem()

@@ -120,5 +120,6 @@ def curve(name: str) -> RegressionProblem:
         functions=FUNCTIONS,
         loss="absolute",
         summed=True,
+        scaled=False,
         solved_below=0.01,
     )

@@ -1,22 +1,26 @@
 """Problems given as a table: a number to predict, or a rare class to find."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from semgp.checks import check_number
 from semgp.errors import SemgpError
+from semgp.evaluation.batch import evaluate_columns
 from semgp.evaluation.loops import value_loop
 from semgp.evaluation.losses import get_loss, losses_of, squared
 from semgp.evaluation.machine import vector_length
 from semgp.evaluation.population import Workspace
 from semgp.evaluation.tiles import tile_table
-from semgp.expressions.expression import Feature
+from semgp.expressions.expression import Expression, Feature
 from semgp.expressions.primitives import Primitive, get_primitives
 from semgp.jit.plugins import Operator
 from semgp.problems.base import Problem, vector_workspace
+from semgp.problems.rows import Table, draw_test_rows, read_rows
 from semgp.problems.table_scoring import score_errors, score_rates, table_outputs
 
 # A tile this short stays in the first-level cache.
@@ -27,6 +31,7 @@ class TableProblem(Problem):
     # A table up to this long is one tile. Semantics is taken on the first tile, which for a
     # longer table is a random sample.
     whole_rows: float = 3072
+    is_stratified = is_test = False
 
     def __init__(
         self,
@@ -38,20 +43,58 @@ class TableProblem(Problem):
         functions: Sequence[str | Primitive],
         weights: Any,
         dtype: Any,
+        held_out: tuple[Any, Any] | float | None = None,
     ) -> None:
-        self.X, self.y, self.name = np.asarray(X), np.asarray(y, np.float64), name
-        if self.X.ndim != 2 or self.y.shape != self.X.shape[:1] or not self.X.size:
-            raise SemgpError(f"problem {name!r} needs X as (rows, columns) and one y per row")
-        names = columns or [f"x{place + 1}" for place in range(self.X.shape[1])]
-        if len(names) != self.X.shape[1]:
-            raise SemgpError(f"problem {name!r} needs one name for each column of X")
-        self.features = [Feature(each) if isinstance(each, str) else each for each in names]
-        self.functions = get_primitives(functions)
-        self.weights = np.ones(len(self.y)) if weights is None else np.asarray(weights, np.float64)
-        self.element, rows = np.dtype(dtype).type, len(self.y)
-        self.cases = self.error_cases = rows if rows <= self.whole_rows else _TILE_ROWS
+        self.name, self.functions, self.element = (
+            name,
+            get_primitives(functions),
+            np.dtype(dtype).type,
+        )
+        self.features, rows = read_rows(name, X, y, weights, columns)
+        self._set_rows(rows)
+        if isinstance(held_out, tuple | list) and len(held_out) == 2:
+            self._hold_out(read_rows(name, *held_out, None, self.features)[1])
+        elif held_out is not None:
+            check_number("held_out, unless it is a pair (X, y),", held_out, 0, 1)
+            self._divide(rows, held_out, 0)
+
+    def _set_rows(self, rows: Table) -> None:
+        self.rows, (self.X, self.y, self.weights), count = rows, rows, len(rows.y)
+        self.cases = self.error_cases = count if count <= self.whole_rows else _TILE_ROWS
         self.count = vector_length(self.cases, self.element)
-        self._order = np.random.default_rng(0).permutation(rows) if rows > self.cases else None
+        self._order = np.random.default_rng(0).permutation(count) if count > self.cases else None
+        vars(self).pop("tiles", None)
+
+    def _hold_out(self, rows: Table) -> None:
+        self.held_out = None
+        tested = copy(self)
+        tested._set_rows(rows)
+        self.held_out, tested.is_test = tested, True
+
+    def _divide(self, rows: Table, share: float, seed: int) -> None:
+        is_test = draw_test_rows(self.name, rows.y, share, seed, self.is_stratified)
+        self._set_rows(rows.take(~is_test))
+        self._hold_out(rows.take(is_test))
+
+    def split(self, seed: int) -> Self:
+        if not isinstance(self.held_out, TableProblem):
+            return super().split(seed)
+        rows = Table(*map(np.concatenate, zip(self.rows, self.held_out.rows, strict=True)))
+        (other := copy(self))._divide(rows, len(self.held_out.y) / len(rows.y), seed)
+        return other
+
+    def evaluate(self, expressions: Sequence[Expression]) -> np.ndarray:
+        return evaluate_columns(expressions, self.features, self.X)
+
+    def outputs_of(self, expressions: Callable[[], Sequence[Expression]]) -> np.ndarray:
+        return self.evaluate(expressions())
+
+    def loss_of(self, expression: Expression) -> float:
+        return float(self.losses(self.evaluate([expression]))[0])
+
+    def losses(self, outputs: np.ndarray, even_at: float = 0.0) -> np.ndarray:
+        """The loss of each row of `outputs`; a class is predicted from `even_at` up."""
+        raise NotImplementedError
 
     @cached_property
     def tiles(self) -> np.ndarray:
@@ -72,7 +115,8 @@ class TableProblem(Problem):
 class RegressionProblem(TableProblem):
     """The loss is the weighted mean over rows, or with `summed` the total.
 
-    The objectives are that loss and the program's size.
+    The objectives are that loss and the program's size. `held_out` is a pair (X, y) of test rows,
+    or the share of the rows to set aside.
     """
 
     def __init__(
@@ -86,32 +130,46 @@ class RegressionProblem(TableProblem):
         weights: Any = None,
         loss: Any = "squared",
         summed: bool = False,
-        scaled: bool = False,
+        scaled: bool | None = None,
+        held_out: tuple[Any, Any] | float | None = None,
         solved_below: float | None = None,
         dtype: Any = np.float64,
     ) -> None:
-        super().__init__(
-            X, y, name=name, columns=columns, functions=functions, weights=weights, dtype=dtype
-        )
         self.loss, self.scaled, self.solved_below = get_loss(loss), scaled, solved_below
-        self.weights = self.weights if summed else self.weights / self.weights.sum()
+        self.summed = summed
+        shared: dict[str, Any] = {"name": name, "columns": columns, "functions": functions}
+        super().__init__(X, y, weights=weights, dtype=dtype, held_out=held_out, **shared)
+
+    def _set_rows(self, rows: Table) -> None:
+        super()._set_rows(rows)
+        self.weights = self.weights if self.summed else self.weights / self.weights.sum()
         self.targets = self.tiles[0, -2, : self.cases].astype(np.float32)
+
+    def as_scaled(self, wanted: bool) -> Self:
+        if self.scaled is not None:
+            return self
+        (other := copy(self)).scaled = wanted
+        return other
 
     def operators(self) -> tuple[Operator, Operator]:
         fits = 0 if not self.scaled else 1 if self.loss is squared else 2
         loop = value_loop(self.loss, self.element)
         return self._with(score_errors, loss_loop=loop, fits=fits)
 
-    def losses(self, outputs: np.ndarray, even_at: float) -> np.ndarray:
-        """The loss of each row of `outputs`, taken as they are."""
-        return losses_of(self.loss, outputs, self.y) @ self.weights
+    def losses(self, outputs: np.ndarray, even_at: float = 0.0) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            found = losses_of(self.loss, outputs, self.y) @ self.weights
+        return np.where(np.isfinite(found), found, np.inf)
 
 
 class ClassificationProblem(TableProblem):
     """`y` is true for the rare class, which an output of 0 or more predicts.
 
     The objectives are 1 - sensitivity and 1 - specificity, and the loss is their mean.
+    `held_out` is as in `RegressionProblem`.
     """
+
+    is_stratified, trades_size = True, False
 
     def __init__(
         self,
@@ -122,24 +180,23 @@ class ClassificationProblem(TableProblem):
         columns: Sequence[str | Feature] | None = None,
         functions: Sequence[str | Primitive] = ("add", "sub", "mul", "pdiv"),
         weights: Any = None,
-        held_out: tuple[Any, Any] | None = None,
+        held_out: tuple[Any, Any] | float | None = None,
         dtype: Any = np.float32,
     ) -> None:
         shared: dict[str, Any] = {"name": name, "columns": columns, "functions": functions}
-        super().__init__(X, y, weights=weights, dtype=dtype, **shared)
+        super().__init__(X, y, weights=weights, dtype=dtype, held_out=held_out, **shared)
+
+    def _set_rows(self, rows: Table) -> None:
+        super()._set_rows(rows)
         if set(np.unique(self.y)) != {0, 1}:
-            raise SemgpError(f"problem {name!r} needs both classes in y, as true and false")
+            raise SemgpError(f"problem {self.name!r} needs both classes in y, as true and false")
         self.weights = self.weights / self.weights.max()
         self.targets = 2 * self.tiles[0, -2, : self.cases].astype(np.float32) - 1
-        # On held-out rows an undefined output just counts as the common class.
-        self.strict = True
-        if held_out is not None:
-            self.held_out = ClassificationProblem(*held_out, dtype=dtype, **shared)
-            self.held_out.strict = False
 
     def operators(self) -> tuple[Operator, Operator]:
         rare, common = float(self.weights @ self.y), float(self.weights @ (1 - self.y))
-        return self._with(score_rates, rare=rare, common=common, strict=self.strict)
+        # On held-out rows an undefined output just counts as the common class.
+        return self._with(score_rates, rare=rare, common=common, strict=not self.is_test)
 
     def rates(self, predicted: np.ndarray) -> np.ndarray:
         """(sensitivity, specificity) for each row of `predicted`, which is true for the class."""
@@ -147,6 +204,5 @@ class ClassificationProblem(TableProblem):
         common = self.weights - rare
         return np.c_[predicted @ rare / rare.sum(), ~predicted @ common / common.sum()]
 
-    def losses(self, outputs: np.ndarray, even_at: float) -> np.ndarray:
-        """The loss of each row of `outputs`, if the class is predicted from `even_at` up."""
+    def losses(self, outputs: np.ndarray, even_at: float = 0.0) -> np.ndarray:
         return 1 - self.rates(outputs >= even_at).mean(axis=1)

@@ -26,6 +26,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "svg.fonttype": "none",
     "svg.hashsalt": "semgp",  # so that the same results give the same file
     "text.parse_math": False,  # a name with dollar signs is still a name
@@ -42,6 +43,14 @@ def page_style() -> Iterator[None]:
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
+
+
+def pdf_of(figure: Figure) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(
+        content, format="pdf", metadata=dict.fromkeys(("Creator", "Producer", "CreationDate"))
+    )
+    return content.getvalue()
 
 
 def svg_of(figure: Figure) -> Markup:

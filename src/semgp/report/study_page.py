@@ -5,24 +5,24 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from semgp.report import study_figures
-from semgp.report.pages import page_style, render, svg_of
-from semgp.report.study_figures import Drawing
+from semgp.files import replacing
+from semgp.report import paper_figures, ranks_figure, study_figures
+from semgp.report.pages import page_style, pdf_of, render, svg_of
+from semgp.report.panels import Drawing
 from semgp.report.table_text import to_latex, to_markdown
 from semgp.studies import paper_2013, paper_2019
 from semgp.studies.folder import write_text
 from semgp.studies.results import Results
-from semgp.studies.statistics import MEASURES
 from semgp.studies.tables import Table, failure_tables, measure_tables
 
 _PAPERS = {
-    "2013": (paper_2013.tables, study_figures.figures_2013),
-    "2019": (paper_2019.tables, study_figures.figures_2019),
+    "2013": (paper_2013.tables, paper_figures.figures_2013),
+    "2019": (paper_2019.tables, paper_figures.figures_2019),
 }
 
 
 def write_study_report(results: Results, out: str | PathLike[str]) -> list[Table]:
-    """Write report.html, tables/ (Markdown, LaTeX) and figures/ (SVG), and return the tables."""
+    """Write report.html, tables/ (Markdown, LaTeX) and figures/ (SVG, PDF). Returns the tables."""
     folder, parts = Path(out), list[Any]()
     for name in ("tables", "figures"):
         (folder / name).mkdir(parents=True, exist_ok=True)
@@ -37,6 +37,8 @@ def write_study_report(results: Results, out: str | PathLike[str]) -> list[Table
             else:
                 svg = svg_of(part.figure)
                 write_text(folder / "figures" / f"{part.name}.svg", svg)
+                with replacing(folder / "figures" / f"{part.name}.pdf") as file:
+                    file.write(pdf_of(part.figure))
                 parts.append({"title": part.title, "caption": part.caption, "svg": svg})
     definition = results.manifest["definition"]
     page = render(
@@ -58,6 +60,11 @@ def _parts(results: Results) -> Iterator[Table | Drawing]:
         yield from make(results)
     for measure in results.measures:
         yield from measure_tables(results, measure)
-        if MEASURES[measure].higher_is_better:  # The others differ too much in scale to share axes.
+        kind = results.measure(measure).kind
+        if kind in ("rate", "area"):  # the others differ too much in scale to share axes
             yield study_figures.interval_figure(results, measure)
+        elif kind != "count":
+            yield study_figures.final_figure(results, measure)
+        if kind != "count":
+            yield from ranks_figure.critical_difference_figures(results, measure)
     yield from study_figures.history_figures(results)

@@ -1,50 +1,77 @@
-"""A study as plain data, which says what was run and tells one study from another."""
+"""A study as plain data, which says what was run, and the keys that tell one run from another."""
 
 import dataclasses
-import platform
+import json
 from collections.abc import Mapping
-from functools import cached_property
-from importlib.metadata import version
-from types import CodeType
 from typing import Any
 
 import numpy as np
 
 import semgp
-from semgp.expressions.primitives import BUILT_IN, Primitive
+from semgp.auto.method import Auto
+from semgp.cluster import versions
+from semgp.expressions.primitives import CUSTOM, Primitive
 from semgp.jit.cache import digest
 from semgp.jit.compile import is_ours
+from semgp.jit.definitions import fingerprint_of
 from semgp.jit.plugins import Operator
 from semgp.problems.base import Problem
-from semgp.studies.study import Study
+from semgp.problems.catalogue import get_problem
+from semgp.studies.study import Arm, Study
 
 # The oldest version whose engine gives today's runs from the same definition and seed.
-_SAME_RUNS_SINCE = "0.1.0"
+_SAME_RUNS_SINCE = "0.3.0"
 
 
-def describe(study: Study) -> dict[str, Any]:
-    """All that decides the results. A resumed study must match it."""
-    return {
-        "problems": [_plain(each) for each in study.problems],
-        "methods": [
-            {
-                "name": arm.name,
-                "setting": arm.setting,
-                "settings": _plain(arm.settings),
-                "definition": _plain(arm.method),
-            }
-            for arm in study.arms
+def manifest_of(study: Study) -> dict[str, Any]:
+    """The contents of study.json."""
+    problems, arms = list(map(fingerprint_of, study.problems)), list(map(_key_of, study.arms))
+    methods = [
+        {
+            "name": arm.name,
+            "setting": arm.setting,
+            "settings": _plain(arm.settings),
+            "definition": _plain(arm.method),
+        }
+        for arm in study.arms
+    ]
+    named = list(zip(study.problem_names, study.problems, problems, strict=True))
+    manifest = {
+        "title": str(study.title),
+        "paper": study.paper,
+        "problems": study.problem_names,
+        "methods": study.method_names,
+        "settings": list(dict.fromkeys(arm.setting for arm in study.arms)),
+        "baseline": study.baseline or study.method_names[0],
+        "measures": {
+            name: {"higher_is_better": each.higher_is_better, "key": fingerprint_of(each.function)}
+            for name, each in study.own_measures.items()
+        },
+        "with_held_out": [name for name, each, _ in named if get_problem(each).held_out],
+        "versions": versions(),
+        "definition": {
+            "problems": _plain(study.problems),
+            "methods": methods,
+            "runs": int(study.runs),
+            "seed": int(study.seed),
+        },
+        "keys": [
+            [name, arm.setting, arm.name, digest(problem, key)]
+            for name, _, problem in named
+            for arm, key in zip(study.arms, arms, strict=True)
         ],
-        "runs": int(study.runs),
-        "seed": int(study.seed),
-        "included_code": digest(study.code) if study.code else None,
-        "semgp": _SAME_RUNS_SINCE,
     }
+    return dict(json.loads(json.dumps(manifest)))
 
 
-def versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numpy", "numba", "scipy")}
-    return {"semgp": semgp.__version__, "python": platform.python_version(), **libraries}
+def _key_of(arm: Arm) -> str:
+    """All that decides a run but its problem and seed. The method's name does not."""
+    method, given = arm.method, arm.settings
+    functions = [CUSTOM.get(x, x) if isinstance(x, str) else x for x in method.functions or ()]
+    since = semgp.__version__ if isinstance(method, Auto) else _SAME_RUNS_SINCE
+    ends = "generations" in given and ("max_time" in given or "max_evaluations" in given)
+    how = [given.get("max_time"), given.get("new_split", False), given.get("on_generation"), ends]
+    return fingerprint_of([since, dataclasses.replace(method, name=""), functions, how])
 
 
 def _plain(value: Any) -> Any:
@@ -63,32 +90,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Operator):
         return {"operator": _plain(value.function), **_plain(value.options)}
     if isinstance(value, Primitive):
-        return value.name if BUILT_IN.get(value.name) is value else _plain(value.value)
+        return value.name if type(value) is Primitive else f"{value.name} {fingerprint_of(value)}"
     if dataclasses.is_dataclass(value):
         parts = {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
         return {"type": type(value).__name__, **_plain(parts)}
     if isinstance(value, Problem):
-        # Cached properties come and go as it is used.
-        own = {key: each for key, each in vars(value).items() if not _is_cached(value, key)}
-        return {"type": type(value).__name__, **_plain(own)}
+        return {"type": type(value).__name__, "name": value.name, "key": fingerprint_of(value)}
     function = getattr(value, "py_func", value)
-    if not hasattr(function, "__code__"):
-        return getattr(value, "__name__", type(value).__name__)
-    if is_ours(function):
-        return function.__name__
-    captured = [cell.cell_contents for cell in function.__closure__ or ()]
-    numbers = [each for each in captured if isinstance(each, int | float | str)]
-    return f"{function.__name__} {digest(_code(function.__code__), numbers)}"
-
-
-def _is_cached(owner: object, name: str) -> bool:
-    return isinstance(getattr(type(owner), name, None), cached_property)
-
-
-def _code(code: CodeType) -> Any:
-    constants = [
-        _code(each) if isinstance(each, CodeType) else each
-        for each in code.co_consts
-        if not isinstance(each, frozenset)  # whose order changes between processes
-    ]
-    return code.co_code, code.co_names, constants
+    name = getattr(function, "__name__", type(value).__name__)
+    return name if is_ours(function) else f"{name} {fingerprint_of(value)}"

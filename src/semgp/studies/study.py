@@ -10,18 +10,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from semgp.checks import check_whole_number
+from semgp.checks import check_types, check_whole_number
 from semgp.engine.budget import check_max_time
 from semgp.engine.method import Method
 from semgp.errors import SemgpError, unknown
 from semgp.methods.catalogue import get_method
-from semgp.problems.base import Problem
 from semgp.problems.catalogue import get_problem
 from semgp.studies.including import with_users_objects
+from semgp.studies.measures import MEASURES, RESERVED, Measure, read_measures
+from semgp.studies.table_problems import table_problem
 
 PAPERS = ("2013", "2019")
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("papers").glob("*.toml"))}
-_RUN_SETTINGS = ("max_time", "new_split")
+_RUN_SETTINGS = ("max_time", "new_split", "on_generation")
 
 
 class Arm(NamedTuple):
@@ -50,11 +51,12 @@ class Task(NamedTuple):
 class Study:
     """Every method on every problem under each group of settings, with `runs` seeds from `seed`.
 
+    A problem is a name, a `Problem`, or a mapping with the `file` and the `target` of a table.
     A method is a name, a `Method`, or a mapping of `name`, `base` and settings of its own, which
     win over the study's. The others are compared with `baseline`, by default the first.
     """
 
-    problems: Sequence[str | Problem]
+    problems: Sequence[Any]
     methods: Sequence[str | Method | Mapping[str, Any]]
     settings: Mapping[str, Any] | Sequence[Mapping[str, Any]] = field(default_factory=dict)
     runs: int = 30
@@ -63,8 +65,8 @@ class Study:
     title: str = "Study"
     # Adds that paper's tables and figures to the report.
     paper: str | None = None
-    # The text of the Python file that a study file includes.
-    code: str = field(default="", repr=False)
+    # Functions of a run's `Result`. Lower is better, unless one has `higher_is_better = True`.
+    measures: Any = ()
 
     def __post_init__(self) -> None:
         check_whole_number("runs", self.runs, 1, 1_000_000)
@@ -73,6 +75,9 @@ class Study:
             listed = getattr(self, what)
             if not isinstance(listed, list | tuple) or not listed:
                 raise SemgpError(f"{what} must be a list of at least one, not {listed!r}")
+        object.__setattr__(self, "problems", _with_tables_read(self.problems, Path()))
+        for name in self.own_measures.keys() & {*MEASURES, *RESERVED}:
+            raise SemgpError(f"{name!r} is a column of every study; give your measure another name")
         _check_distinct("problem", self.problem_names)
         _check_distinct("method", self.method_names)
         _check_distinct("group of settings", list(map(_label, self.setting_groups)))
@@ -84,7 +89,11 @@ class Study:
             check_max_time(arm.settings.get("max_time"))
             if not isinstance(arm.settings.get("new_split", False), bool):
                 raise SemgpError("new_split must be true or false")
+            check_types(arm.settings, {"a function": ["on_generation"]})
             _ = arm.method
+        if any(arm.settings.get("new_split") for arm in self.arms):
+            for problem in self.problems:
+                get_problem(problem, split=self.seed)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Study":
@@ -95,7 +104,7 @@ class Study:
             raise SemgpError(f"cannot read {path}: {error.strerror}") from None
         except ValueError as error:
             raise SemgpError(f"{path} is not valid TOML: {error}") from None
-        keys = [*(each.name for each in fields(cls) if each.name != "code"), "include"]
+        keys = [*(each.name for each in fields(cls)), "include"]
         for key in entries.keys() - set(keys):
             raise unknown(f"key in {path}:", key, keys)
         for key in {"problems", "methods"} - entries.keys():
@@ -103,7 +112,13 @@ class Study:
         if "include" in entries:
             included = Path(path).parent / str(entries.pop("include"))
             entries = with_users_objects(entries, included)
+        if isinstance(entries["problems"], list):
+            entries["problems"] = _with_tables_read(entries["problems"], Path(path).parent)
         return cls(**{"title": Path(path).stem, **entries})
+
+    @cached_property
+    def own_measures(self) -> dict[str, Measure]:
+        return read_measures(self.measures)
 
     @property
     def problem_names(self) -> list[str]:
@@ -133,6 +148,10 @@ class Study:
         seeds = range(self.seed, self.seed + self.runs)
         places = range(len(self.problems)), range(len(self.arms))
         return [Task(*each) for each in itertools.product(*places, seeds)]
+
+
+def _with_tables_read(problems: Sequence[Any], folder: Path) -> list[Any]:
+    return [table_problem(each, folder) if isinstance(each, Mapping) else each for each in problems]
 
 
 def _parts(method: Any) -> tuple[str, str | Method, dict[str, Any]]:

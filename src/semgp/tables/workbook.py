@@ -67,7 +67,7 @@ def _sheet(book: Any, name: str) -> Any:
     try:
         return book.get_sheet_by_name(name, load_merged_cells=True)
     except calamine.MergedCellsNotSupported:
-        return book.get_sheet_by_name(name)
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _merged_in_ods(file: BinaryIO, name: str) -> Iterator[Any]:

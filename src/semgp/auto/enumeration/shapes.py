@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from itertools import combinations, islice, product
 
 from semgp.expressions.nodes import symbol, word_of
-from semgp.expressions.primitives import Primitive
+from semgp.expressions.primitives import BUILT_IN, Primitive
 
 Shape = tuple[int, ...]  # a program in which these words stand for the open constants:
 ROLES = "weight", "rate", "centre", "shift", "ceiling", "match", "power", "frequency", "phase"
@@ -79,7 +79,11 @@ class Shapes:
 
     def __init__(self, columns: int, functions: Sequence[Primitive]) -> None:
         self._columns = columns
-        self._words = {each.name: symbol(at, each.arity) for at, each in enumerate(functions)}
+        self._words = {
+            each.name: symbol(at, each.arity)
+            for at, each in enumerate(functions)
+            if BUILT_IN.get(each.name) is each
+        }
         self._words |= {name: role for role, name in enumerate(ROLES, 1)}
         self._words |= {"0": word_of(0.0), "1": word_of(1.0)}
         self._times, self._plus = self._words["mul"], self._words["add"]

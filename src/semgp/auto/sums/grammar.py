@@ -81,7 +81,7 @@ def compile_grammar(
 def _compile(
     rules: tuple[Any, ...], offered: tuple[Primitive, ...]
 ) -> tuple[dict[str, np.ndarray], list[Primitive]]:
-    names = {each.name for each in offered}
+    names = {each.name for each in offered if BUILT_IN.get(each.name) is each}
     usable = {rule: dict(recipes) for rule, *recipes in rules}
 
     def is_missing(word: str) -> bool:

@@ -33,8 +33,8 @@ from semgp.expressions.primitives import ADD, COS, DIV, MUL, POW, SIN, Primitive
 from semgp.jit.memory import address_of, aligned, to_bits
 from semgp.jit.plugins import Bound, Operator
 from semgp.objectives.score import Score, nats, operator_cost
+from semgp.operators.pool import Pool
 from semgp.operators.selection import tournament
-from semgp.operators.survival import Pool
 from semgp.problems.table import TableProblem
 
 _FLOAT32_FLOOR = 1e-11  # of the deviance per row

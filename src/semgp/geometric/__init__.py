@@ -1,0 +1,1 @@
+"""Geometric semantic GP and SLIM, which keep each member's outputs and build its formula last."""
