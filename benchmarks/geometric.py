@@ -26,7 +26,7 @@ def halves(path, seed):
 
 
 def ours(method, X, y, X_test, y_test, seed):
-    problem = RegressionProblem(X, y, held_out=(X_test, y_test))
+    problem = RegressionProblem(X, y, held_out=(X_test, y_test), dtype=np.float32)  # as the package
     result = semgp.run(method, problem, seed, generations=GENERATIONS, population_size=POPULATION)
     return result.test_loss**0.5
 
@@ -38,7 +38,7 @@ def theirs(method, *arrays, seed):
 
     torch.set_num_threads(1)
     X, y, X_test, y_test = (torch.tensor(each, dtype=torch.float32) for each in arrays)
-    quiet = {"log_level": 0, "verbose": 0, "log_path": "unused.csv"}
+    quiet = {"log_level": 0, "verbose": 0, "log_path": "unused.csv", "dataset_name": "table"}
     own = {"max_depth": None} if method == "slim" else {}  # semgp's has no limit on depth either
     fit = slim if method == "slim" else gsgp
     best = fit(
@@ -52,7 +52,7 @@ def timed(function, *arguments, **more):
     return function(*arguments, **more), time.perf_counter() - started
 
 
-def main(data, seeds=3):
+def main(data, seeds=5):
     paths = [next((data / "regression").glob(f"*{name}*")) for name in TABLES]
     rows = []
     for method in ("gsgp", "slim"):

@@ -89,6 +89,7 @@ def assemble(method: Method, problem: Problem, seed: int, threads: int) -> Assem
         else usual
         if method.constant_rate is None
         else method.constant_rate,
+        "constants": np.array(method.constants, float),
         "max_depth": method.max_depth,
         "max_size": longest,
         "arities": np.array([each.arity for each in primitives]),

@@ -37,7 +37,7 @@ class Evolution(ABC):
         self.primitives = primitives_for(method, problem)
         parts = assemble(method, problem, seed, threads)
         self.population, self.breeder = parts.population, parts.breeder
-        self.runs, self._operators = parts.runs, parts.operators
+        self.runs, self.operators = parts.runs, parts.operators
         self.generation = -1  # the last one finished; the first population is generation 0
         self.history: dict[str, list[float]] = {}
         self.best_loss, self.is_exhausted = np.inf, False
@@ -119,7 +119,7 @@ class Evolution(ABC):
         return not self.is_exhausted
 
     def prepare_operators(self) -> None:
-        for each in self._operators:
+        for each in self.operators:
             if each.operator.prepare is not None:
                 each.update(blaming(each.operator.title, each.operator.prepare, self, each.options))
 
@@ -130,7 +130,7 @@ class Evolution(ABC):
         except SemgpError:
             raise
         except Exception as error:
-            culprit = next((each for each in self._operators if each.failed), None)
+            culprit = next((each for each in self.operators if each.failed), None)
             if culprit is None:
                 raise
             raise OperatorError(f"{culprit.operator.title} failed: {error}") from error

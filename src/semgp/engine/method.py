@@ -60,6 +60,7 @@ class Method:
     functions: Sequence[str | Primitive] | None = None  # None: the problem's own
     # The share of new leaves that are constants. None: a quarter if programs are scaled, else none.
     constant_rate: float | None = None
+    constants: Sequence[float] = ()  # to draw them from; without any, they are standard normal
     # Whether programs get a slope and an intercept, on a numeric table that leaves it open.
     scaled: bool = False
     children: int = 2  # of a mating; with 1, each child has parents of its own
@@ -85,6 +86,11 @@ class Method:
                 object.__setattr__(self, name, int(getattr(self, name)))  # it may be NumPy's
         for name in ("crossover_rate", "mutation_after_crossover"):
             check_number(name, getattr(self, name), 0, 1)
+        check_types(
+            {"constants": self.constants is None or self.constants}, {"a list": ["constants"]}
+        )
+        for each in self.constants:
+            check_number("each constant", each, -1e300, 1e300)
         if self.constant_rate is not None:
             check_number("constant_rate", self.constant_rate, 0, 1)
         check_types(vars(self), {"text": ["name"], "true or false": ["stop_when_solved", "scaled"]})

@@ -7,11 +7,12 @@ from semgp.engine.method import Method
 from semgp.errors import SemgpError, unknown
 
 # A block is `step` times one of these, over random trees t and u. With s the logistic function,
-# they are s(t) - s(u), 2 s(t) - 1 and 1 - 2 / (1 + |t|). Written with tanh, none can overflow.
+# they are s(t) - s(u), 2 s(t) - 1 and 1 - 2 / (1 + |t|). Written with tanh, none can overflow, but
+# the first comes out twice as large.
 BLOCKS = {
-    "sig2": "(tanh(t / 2) - tanh(u / 2)) / 2",
-    "sig1": "tanh(t / 2)",
-    "abs": "1 - 2 / (1 + abs(t))",
+    "sig2": "step * (tanh(0.5 * t) - tanh(0.5 * u))",
+    "sig1": "step * tanh(0.5 * t)",
+    "abs": "step * (1 - 2 / (1 + abs(t)))",
 }
 # The settings of `Method` that mean nothing here.
 UNUSED = {

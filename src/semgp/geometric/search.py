@@ -14,11 +14,12 @@ from semgp.engine.evolution import COUNTERS, Evolution
 from semgp.engine.members import Members
 from semgp.errors import SemgpError
 from semgp.evaluation.loops import value_loop
+from semgp.evaluation.machine import vector_length
 from semgp.evaluation.tiles import tile_table
 from semgp.expressions.expression import Expression, Feature
 from semgp.expressions.nodes import decode, encode
 from semgp.expressions.parsing import parse
-from semgp.expressions.primitives import ADD, DIV, MUL, PDIV1, Primitive
+from semgp.expressions.primitives import ADD, DIV, MUL, PDIV1, SUB, Primitive
 from semgp.geometric.ancestry import Ancestry, weighted_parts
 from semgp.geometric.breeding import (
     STEP,
@@ -31,13 +32,15 @@ from semgp.geometric.breeding import (
     take_over,
 )
 from semgp.geometric.method import BLOCKS, Geometric
-from semgp.jit.memory import aligned
+from semgp.jit.memory import address_of, aligned
 from semgp.objectives.criteria import log_loss
 from semgp.pareto.dominance import distinct_front
 from semgp.problems.base import Problem, vector_workspace
+from semgp.problems.rows import Table
 from semgp.problems.table import ClassificationProblem, RegressionProblem
 
 _LONGEST_TREE = 255  # nodes
+_TILE_ROWS = 768  # at most, so that a block stays in the first-level cache
 _MOST_BYTES = 8 * 2**30
 _FIRST_BLOCKS = 64
 _ARRAYS = "outputs", "loss", "nodes", "blocks", "block_counts"
@@ -74,13 +77,19 @@ class GeometricSearch(Evolution):
         if self.population.semantics.shape[1] or self.population.errors.shape[1]:
             raise SemgpError(f"the selection of {method.name} cannot use semantics or errors")
         self.method, self._table = method, problem
-        block = f"step * ({BLOCKS[method.block]})"
+        block = BLOCKS[method.block]
         template = parse(f"1 + {block}" if method.multiplies else block)
         own = (node for node in template if isinstance(node, Primitive))
         self.primitives = list(dict.fromkeys([*self.primitives, *own]))
         longest = 2 * self.runs[0].max_size + len(template)
+        rows = len(problem.y) + len(getattr(problem.held_out, "y", ()))
+        self._tile_rows, self._like = (
+            -(-rows // -(-rows // _TILE_ROWS)),
+            np.empty(0, problem.element),
+        )
+        count = vector_length(self._tile_rows, problem.element)
         for run in self.runs:
-            run.workspace = vector_workspace(self.primitives, np.float64, problem.count, longest, 0)
+            run.workspace = vector_workspace(self.primitives, problem.element, count, longest, 0)
         self._brood = self._new_brood(template, len(functions))
         self._ancestry = None if method.deflate_rate else Ancestry(method.population_size)
         self.champions: list[Champion] = []  # those of them that no later one is as small as
@@ -88,6 +97,7 @@ class GeometricSearch(Evolution):
 
     def _new_brood(self, template: Expression, functions: int) -> Brood:
         method, problem, size = self.method, self._table, self.method.population_size
+        element = problem.element
         loss, weights, tested = (
             getattr(problem, "loss", log_loss),
             problem.weights,
@@ -97,22 +107,29 @@ class GeometricSearch(Evolution):
             weights = (
                 weights / np.bincount(problem.y.astype(int), weights)[problem.y.astype(int)] / 2
             )
-        parts = [tile_table(problem.X, problem.y, weights, problem.cases, np.float64)]
-        if isinstance(tested, RegressionProblem | ClassificationProblem):
-            parts.append(tile_table(tested.X, tested.y, tested.weights, problem.cases, np.float64))
-        tiles = aligned((sum(map(len, parts)), *parts[0].shape[1:]), np.float64)
-        np.concatenate(parts, out=tiles)
-        if 16 * size * len(tiles) * problem.count > _MOST_BYTES:
+        tables = [Table(problem.X, problem.y, weights)]
+        tables += (
+            [tested.rows] if isinstance(tested, RegressionProblem | ClassificationProblem) else []
+        )
+        rows = Table(*map(np.concatenate, zip(*tables, strict=True)))
+        self._tiles = tiles = tile_table(*rows, self._tile_rows, element)
+        if 2 * size * tiles[:, 0].nbytes > _MOST_BYTES:
             raise SemgpError(f"the outputs of {size:,} members on every row need over 8 GiB")
+        outputs = aligned((2 * size, tiles[:, 0].nbytes // 8), np.int64)
+        outputs.fill(0)
+        join, undo = (MUL, DIV) if method.multiplies else (ADD, SUB)
         stand_ins: dict[Any, int] = {Feature("t"): TREE, Feature("u"): TREE, Feature("step"): STEP}
         words = encode(template, list(stand_ins), self.primitives)
         terminals = len(problem.features)
+        leaves = terminals + len(method.constants)
         return Brood(
-            tiles=tiles,
-            training_tiles=len(parts[0]),
-            cases=problem.cases,
-            loss_loop=value_loop(loss, np.float64),
-            outputs=aligned((2 * size, len(tiles), problem.count), np.float64),
+            tiles=np.array(list(map(address_of, tiles))),
+            scored=np.clip(
+                len(problem.y) - self._tile_rows * np.arange(len(tiles)), 0, self._tile_rows
+            ),
+            columns=terminals,
+            loss_loop=value_loop(loss, element),
+            outputs=outputs,
             loss=np.full(2 * size, np.inf),
             nodes=np.zeros(2 * size),
             origins=np.zeros((size, 3), np.int64),
@@ -123,10 +140,11 @@ class GeometricSearch(Evolution):
             template=np.array(
                 [stand_ins.get(node, word) for node, word in zip(template, words, strict=True)]
             ),
-            step=method.step,
+            step=method.step / (2 if method.block == "sig2" else 1),
             tree_depth=method.tree_depth,
-            leaf_rate=max(0.5, terminals / (terminals + functions)),  # Koza's rule, on a wide table
-            multiplies=method.multiplies,
+            leaf_rate=max(0.5, leaves / (leaves + functions)),  # every symbol is as likely
+            join_loop=value_loop(join, element),
+            undo_loop=value_loop(undo, element),
             deflate_rate=method.deflate_rate,
             # Crossover's formulas are far smaller than their trees, as ancestors are shared.
             most_nodes=np.inf if method.crossover_rate else method.max_size,
@@ -135,7 +153,7 @@ class GeometricSearch(Evolution):
     def _advance(self, shared: Pacer, alone: Pacer) -> bool:
         brood, size = self._brood, self.method.population_size
         if self.generation < 0:
-            start_members(self.runs[0], self.breeder, brood, 0, size)
+            start_members(self.runs[0], self.breeder, brood, self._like)
         elif not self._can_afford(size) or not self._breed(shared):
             return False
         self.population.count = size
@@ -150,7 +168,7 @@ class GeometricSearch(Evolution):
         elite = self.population.loss[:size].argsort(kind="stable")[: self.method.elite]
 
         def work(thread: int, first: int, last: int) -> None:
-            breed_members(self.runs[thread], self.breeder, brood, elite, first, last)
+            breed_members(self.runs[thread], self.breeder, brood, elite, self._like, first, last)
 
         if pacer.run(work, 0, size) < size:
             return False
@@ -175,17 +193,16 @@ class GeometricSearch(Evolution):
 
     def _note_test_loss(self, slot: int) -> None:
         if isinstance(tested := self._table.held_out, RegressionProblem | ClassificationProblem):
-            outputs = self._outputs([slot], slice(self._brood.training_tiles, None), len(tested.y))
+            outputs = self._outputs([slot])[:, len(self._table.y) :][:, : len(tested.y)]
             self._test_loss = float(tested.losses(outputs)[0])
 
     def test_loss(self) -> float:
         return self._test_loss
 
-    def _outputs(self, slots: Any, tiles: slice, rows: int) -> np.ndarray:
-        found = self._brood.outputs[
-            self._brood.parents_at + np.asarray(slots), tiles, : self._table.cases
-        ]
-        return found.reshape(len(found), -1)[:, :rows]
+    def _outputs(self, slots: Any) -> np.ndarray:
+        words = self._brood.outputs[self._brood.parents_at + np.asarray(slots)]
+        by_tile = words.view(self._like.dtype).reshape(len(words), len(self._tiles), -1)
+        return by_tile[:, :, : self._tile_rows].reshape(len(words), -1)
 
     def _parts(self, slot: int) -> np.ndarray:
         if self._ancestry is not None:
@@ -230,7 +247,7 @@ class GeometricSearch(Evolution):
         names = "loss", "objectives", "fitness", "sizes", "state"
         rows = [getattr(self.population, name)[: len(slots)].copy() for name in names]
         parts = list(map(self._parts, slots))
-        outputs = self._outputs(slots, slice(self._brood.training_tiles), len(self._table.y))
+        outputs = self._outputs(slots)[:, : len(self._table.y)]
         return Members(*rows, lambda: list(map(write, parts)), lambda: outputs)  # type: ignore[call-arg]
 
     def state(self) -> dict[str, Any]:

@@ -17,6 +17,7 @@ GSGP = Geometric(
     initialiser=ramped_half_and_half(min_depth=1, max_depth=7),
     selection=tournament(size=2),
     constant_rate=0.2,
+    constants=(2, 3, 4, 5, -1),
     tree_depth=7,
     max_size=100_000,
 )

@@ -1,11 +1,11 @@
 """Methods of our own, from the same parts as the papers'."""
 
+from dataclasses import replace
+
 from semgp.engine.method import Method
-from semgp.operators.backpropagation import rdo
-from semgp.operators.differences import any_case
 from semgp.operators.lexicase import lexicase
+from semgp.operators.novelty import new_children, new_mutant
 from semgp.operators.selection import tournament
-from semgp.operators.semantic_variation import different_children
 from semgp.operators.survival import ChildrenAndElite, WithoutDuplicates, best_of_all
 from semgp.operators.trees import ramped_half_and_half
 from semgp.operators.variation import (
@@ -38,46 +38,54 @@ GENERATIONAL = Method(
     max_size=50,
 )
 
-# One for each family of the 2013 problems. With the first population, each has 25,000 evaluations.
-_SMALL_TREES = ramped_half_and_half(min_depth=2, max_depth=4)
-SEMANTIC_BOOLEAN = Method(
-    name="semantic-boolean",
-    population_size=500,
-    generations=49,
-    initialiser=_SMALL_TREES,
-    selection=lexicase(rivals=500),
-    crossover=subtree_crossover(function_rate=ANY_NODE),
-    mutation=rdo,
-    crossover_rate=0.5,
-    max_size=1000,
-)
-SEMANTIC_ANT = Method(
-    name="semantic-ant",
+# The rest keep to the 2013 paper's depth of 9 and score 25,000 programs, the first ones included.
+# The baseline has no semantics: it is plain GP with small trees, begun again whenever it stalls.
+RESTARTS = Method(
+    name="restarts",
     population_size=100,
     generations=249,
-    initialiser=_SMALL_TREES,
-    selection=tournament(size=2),
+    initialiser=ramped_half_and_half(min_depth=2, max_depth=4),
     crossover=subtree_crossover(function_rate=ANY_NODE),
-    mutation=subtree_mutation(depth=2),
-    crossover_rate=0.5,
-    survival=WithoutDuplicates(best_of_all),
-    restart_after=3000,
-    max_depth=9,
-    max_size=20,
-)
-SEMANTIC_REAL = Method(
-    name="semantic-real",
-    population_size=100,
-    generations=249,
-    initialiser=_SMALL_TREES,
-    crossover=different_children(base=subtree_crossover(function_rate=ANY_NODE)),
-    difference=any_case,
-    # Any more of it, and close approximations crowd out the exact polynomials.
-    mutation=rdo,
-    crossover_rate=0.995,
+    crossover_rate=1.0,
     restart_after=1000,
     max_depth=9,
     max_size=100,
 )
+# No evaluation goes to a program seen before, and no place to one that behaves like another.
+_THRIFTY = replace(
+    RESTARTS,
+    crossover=new_children(base=RESTARTS.crossover),
+    mutation=new_mutant(
+        base=either_mutation(first=subtree_mutation(depth=2), second=point_mutation)
+    ),
+    survival=WithoutDuplicates(best_of_all),
+)
+SEMANTIC_BOOLEAN = replace(
+    _THRIFTY,
+    name="semantic-boolean",
+    selection=lexicase,
+    crossover=new_children(base=subtree_crossover(function_rate=0.9)),
+    crossover_rate=0.9,
+    restart_after=None,
+    max_size=150,
+)
+SEMANTIC_ANT = replace(
+    _THRIFTY,
+    name="semantic-ant",
+    selection=tournament(size=2),
+    crossover_rate=0.5,
+    restart_after=3000,
+    max_size=20,
+)
+SEMANTIC_REAL = replace(
+    _THRIFTY,
+    name="semantic-real",
+    population_size=50,
+    generations=499,
+    selection=lexicase,
+    crossover_rate=0.7,
+    restart_after=500,
+    max_size=40,
+)
 
-RECIPES = (GENERATIONAL, SEMANTIC_BOOLEAN, SEMANTIC_ANT, SEMANTIC_REAL)
+RECIPES = GENERATIONAL, RESTARTS, SEMANTIC_BOOLEAN, SEMANTIC_ANT, SEMANTIC_REAL

@@ -9,7 +9,7 @@ from semgp.evaluation.population import OUTPUTS, Behaviour, Population, Scorer, 
 from semgp.expressions.nodes import PROGRAM, is_tree, measure_depth
 from semgp.jit.compile import inlined, inner, noinline
 from semgp.jit.plugins import Bound, Kind, blame, invoke
-from semgp.jit.structs import Ints, Struct
+from semgp.jit.structs import Doubles, Ints, Struct
 
 DIFFERENCE = Kind("difference", "True or False", types.boolean, a=OUTPUTS, b=OUTPUTS)
 
@@ -25,6 +25,7 @@ class Run(Struct):
     functions: Ints
     arities: Ints
     constant_rate: float  # the share of new leaves that are constants
+    constants: Doubles
     max_depth: int
     max_size: int
     widest: int  # the most arguments that a function has

@@ -13,6 +13,8 @@ from semgp.operators.interface import initialiser
 @inner
 def random_leaf(run: Any) -> int:
     if run.constant_rate > 0 and random_unit(run) < run.constant_rate:
+        if len(run.constants):
+            return constant(run.constants[random_index(run, len(run.constants))])
         return constant(np.float32(random_normal(run)))
     return run.terminals[random_index(run, len(run.terminals))]
 

@@ -36,7 +36,7 @@ def table_outputs(workspace: Any, program: Any, outputs: Any, tiles: Any = _NO_T
 
 
 @summing
-def _weighted_sum(values: Any, weights: Any, count: int) -> float:
+def weighted_sum(values: Any, weights: Any, count: int) -> float:
     total = values[0] - values[0]
     for i in range(count):
         total += values[i] * weights[i]
@@ -73,7 +73,7 @@ def _stretch(out: Any, x: Any, scaling: Any, count: int) -> None:
 @summing
 def _reweigh(out: Any, weights: Any, losses: Any, x: Any, y: Any, count: int) -> None:
     """The weights under which squared errors would equal these losses."""
-    floor = np.float32(1e-6 * _weighted_sum(losses, weights, count) + 1e-30)
+    floor = np.float32(1e-6 * weighted_sum(losses, weights, count) + 1e-30)
     for i in range(count):
         out[i] = weights[i] * (losses[i] + floor) / ((x[i] - y[i]) * (x[i] - y[i]) + floor)
 
@@ -108,7 +108,7 @@ def score_errors(
                 if fits:
                     _stretch(predictions, outputs, scaling, count)
                 call_value(loss_loop, (by_row, final, wanted, wanted, count, NO_SCALAR))
-            loss = _weighted_sum(losses, weights, count) + (population.loss[slot] if tile else 0.0)
+            loss = weighted_sum(losses, weights, count) + (population.loss[slot] if tile else 0.0)
             set_scores(population, slot, loss, loss, float(population.sizes[slot]))
             if tile == 0:
                 record_outputs(population, slot, predictions, cases)
