@@ -65,13 +65,13 @@ def _breed(run: Any, breeder: Any, child: int, slot: int) -> None:
     is_crossed = random_unit(run) < breeder.crossover_rate
     for place in range(breeder.children):
         copy_state(members, slot + place, members, parents[place])
+        members.parents_of[slot + place, 0] = parents[place]
+        members.parents_of[slot + place, 1] = parents[1 - place] if is_crossed else -1
     if is_crossed:
         pair = cross(run, breeder.crossover, pair[0], pair[1])
         run.crossovers += 1
     for place in range(breeder.children):
         program, run.child, run.slot = pair[place], child + place, slot + place
-        members.parents_of[slot + place, 0] = parents[place]
-        members.parents_of[slot + place, 1] = parents[1 - place] if is_crossed else -1
         if random_unit(run) < (breeder.mutation_after_crossover if is_crossed else 1.0):
             program = mutate(run, breeder.mutation, program)
         put_program(members, slot + place, program)

@@ -1,4 +1,4 @@
-"""Variation that tries again if its child has been scored before, which it tells by syntax alone."""
+"""Variation that tries again if its child has been scored before, going by syntax alone."""
 
 from typing import Any
 
