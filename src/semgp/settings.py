@@ -1,8 +1,8 @@
 """What a fit is asked to find, apart from its rows and its budget."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from semgp.constraints import Constraint
@@ -23,6 +23,11 @@ class Settings:
     starting_formulas: Sequence[Expression] = ()
     constraints: Sequence[Constraint] = ()
     structure: Callable[[Dataset, Objective], Structure] | None = None
+    template: Any = None  # a `Template`
+    kept_formulas: Sequence[Expression] = ()  # starting ones that stay on the front
+    required_columns: Sequence[str] = ()
+    bounds: tuple[float, float] = (-math.inf, math.inf)  # on the prediction
+    function_costs: Mapping[str, float] = field(default_factory=dict)  # in nats, by name
 
     @property
     def starting_functions(self) -> list[Primitive]:
@@ -33,4 +38,4 @@ class Settings:
     def accepts(self, formula: Expression, data: Dataset) -> bool:
         """Whether no constraint rules it out."""
         firm = (each for each in self.constraints if each.penalty == math.inf)
-        return all(each.accepts(formula, data) for each in firm)
+        return all(each.accepts(formula, data.covering([formula])) for each in firm)

@@ -7,12 +7,13 @@ import numpy as np
 from semgp.auto import tuning
 from semgp.auto.grammars import ADDITIVE, TAME, with_functions
 from semgp.auto.sums.problem import SumProblem, sum_of, sums_method
+from semgp.constraints import MaxInteraction, Monotone, Nesting
 from semgp.data.dataset import Dataset
 from semgp.engine.search import Search
 from semgp.expressions.expression import Expression
 from semgp.expressions.primitives import ADD, Primitive
 from semgp.expressions.simplify import split_terms
-from semgp.objectives.score import Score
+from semgp.objectives.score import Score, complexity
 from semgp.selection.choosing import ModelSelection, Scorer
 from semgp.settings import Settings
 from semgp.structures.scaling import Scaled
@@ -46,6 +47,11 @@ class AdditiveSearch:
         null = Scorer(working, self.objective, 0.0)
         self._null_deviance = null.null_deviance / working.rows + 1e-300
         self._variables = _promising_columns(self.data.X, self.data.y)
+        # The kernels keep to these term by term, and the others are checked on each child.
+        self.shapes = [x for x in settings.constraints if type(x) in (Monotone, MaxInteraction)]
+        self._checked = [
+            x for x in settings.constraints if x.penalty == np.inf and x not in self.shapes
+        ]
         starts = list(map(self.as_sum, settings.starting_formulas))
         given = (node for each in starts for node in each if isinstance(node, Primitive))
         self._given = list(dict.fromkeys(given))
@@ -85,6 +91,8 @@ class AdditiveSearch:
             box=self.box,
             reach=method.reach,
             support=regime.support,
+            shapes=self.shapes,
+            costs=settings.function_costs,
         )
         classes = tuning.SIZE_CLASSES if method.size_classes else 0.5
         breeding = sums_method(
@@ -95,7 +103,7 @@ class AdditiveSearch:
             candidates=method.candidates,
             steps=method.tuning_steps,
         )
-        accepts = self._accepts if settings.constraints else None
+        accepts = self._accepts if self._checked else None
         return Search(breeding, problem, seed, settings.threads, starts, accepts)
 
     @property
@@ -107,7 +115,12 @@ class AdditiveSearch:
         )
 
     def _accepts(self, inner: Expression) -> bool:
-        return self._settings.accepts(self.formula(inner), self._selection.data)
+        needs_formula = not all(isinstance(each, Nesting) for each in self._checked)
+        formula = self.formula(inner) if needs_formula else inner
+        return all(each.accepts(formula, self._selection.data) for each in self._checked)
+
+    def complexity(self, formula: Expression) -> float:
+        return complexity(formula, self._settings.function_costs)
 
     def inner(self, formula: Expression) -> Expression:
         """The inverse of `formula`."""

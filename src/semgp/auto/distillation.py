@@ -14,6 +14,7 @@ from semgp.auto import tuning
 from semgp.auto.additive import AdditiveSearch
 from semgp.auto.reference import Posterior, fit_reference, share_of
 from semgp.auto.sums.problem import sum_of
+from semgp.constraints import MaxInteraction, Monotone
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
 from semgp.engine.search import Search
@@ -21,7 +22,7 @@ from semgp.expressions.expression import Expression
 from semgp.expressions.nodes import check_program
 from semgp.expressions.primitives import LOG
 from semgp.objectives.constants import free_places
-from semgp.objectives.score import complexity, evidence
+from semgp.objectives.score import evidence
 
 
 class Distillation:
@@ -50,7 +51,7 @@ class Distillation:
         data = self._additive.whole
         if (
             len(data.features) == 1
-            or not self._objective.is_quadratic
+            or not (self._objective.is_quadratic or self._objective.has_link)
             or data.rows > tuning.SEARCH_ROWS
         ):
             return False
@@ -86,7 +87,8 @@ class Distillation:
     @cached_property
     def reference(self) -> Posterior:
         extra, may_log = self._widened.X[self._data.rows :], LOG in self._additive.functions
-        return fit_reference(self._data, self._objective, extra, may_log)
+        is_additive = MaxInteraction(1) in self._additive.shapes
+        return fit_reference(self._data, self._objective, extra, may_log, is_additive)
 
     def _outputs(self, formula: Expression) -> np.ndarray:
         return self._widened.evaluate([self._additive.inner(formula)])[0]
@@ -103,7 +105,7 @@ class Distillation:
         gain = evidence(null, null, self._rows, 1, scale) - evidence(
             own, null, self._rows, constants, scale
         )
-        gain += 1 - complexity(rival)
+        gain += 1 - self._additive.complexity(rival)
         if len(rival) == 1 or not gain > 0:
             return float(self.reference.gain > self._numbers.least_gain)
         return share_of(self.reference.gain + self._numbers.head_start - gain)
@@ -122,8 +124,11 @@ class Distillation:
         """The variance that the reference model leaves, which sets what a gain is worth."""
         if not self._objective.has_free_scale:
             return 1.0
-        errors = self._data.y - target.y[: self._data.rows] + self.reference.optimism
-        return float(self._data.unit_weights @ errors**2) / self._data.rows + 1e-12
+        data, objective = self._data, self._objective
+        left_out = objective.link(target.y[: data.rows]) - self.reference.optimism
+        return (
+            float(data.unit_weights @ objective.divergences(left_out, data.y)) / data.rows + 1e-12
+        )
 
     @property
     def _node_penalty(self) -> float:
@@ -139,12 +144,18 @@ class Distillation:
         ]
         design = np.c_[np.ones(target.rows), target.evaluate(terms).T] * roots[:, None]
         rest, wanted, chosen, lines = design.copy(), outputs * roots, [0], list[Expression]()
-        sizes = (design**2).sum(axis=0)
+        sizes, shapes = (design**2).sum(axis=0), self._additive.shapes
+        signs = dict(
+            x for each in shapes if isinstance(each, Monotone) for x in each.signs(target).items()
+        )
+        allowed = np.array([0, *(signs.get(each, 0) for each in target.features)])
         while True:
             direction = rest[:, chosen[-1]] / np.linalg.norm(rest[:, chosen[-1]])
             rest -= np.outer(direction, direction @ rest)
             left = (rest**2).sum(axis=0)
-            gains = np.where(left > 1e-9 * sizes, (wanted @ rest) ** 2 / (left + 1e-300), 0)
+            slopes = wanted @ rest
+            is_open = (left > 1e-9 * sizes) & (allowed * slopes >= 0)
+            gains = np.where(is_open, slopes**2 / (left + 1e-300), 0)
             if not gains.any() or 4 * len(chosen) + 1 + len(logged) > self._additive.max_size:
                 return lines
             chosen.append(int(gains.argmax()))
@@ -187,4 +198,6 @@ class Distillation:
     def _cost(self, formula: Expression, target: Dataset) -> float:
         lost = target.unit_weights @ self._objective.divergences(self._outputs(formula), target.y)
         nats = float(lost) * self._rows / (2 * target.rows * self._noise(target))
-        return (nats if nats < np.inf else np.inf) + self._node_penalty * complexity(formula)
+        return (nats if nats < np.inf else np.inf) + self._node_penalty * self._additive.complexity(
+            formula
+        )

@@ -31,7 +31,10 @@ def finalists(
             forms = [selection.final.refit(formula, tuning.SMALL_TABLE_STEPS).expression]
         elif is_rough and not (scored and clock.expired):
             forms.insert(0, selection.final.refit(formula, tuning.FINAL_STEPS).expression)
-        scored.append(best_of(selection.assess(selection.tidy(each)) for each in forms))
+        best = best_of(selection.assess(selection.tidy(each)) for each in forms)
+        # A refit may turn a weight against a constraint.
+        is_lost = best.cost == math.inf and not selection.keeps_to_constraints(best.expression)
+        scored.append(selection.assess(selection.tidy(formula)) if is_lost else best)
     return scored
 
 

@@ -81,6 +81,7 @@ class Recovery:
             each
             for each in ATTEMPTS
             if settings.objective.has_free_scale
+            and not settings.objective.has_link
             and each.grammar in settings.method.recovery
             and each.transform.suits(y)
             and allowed >= set(each.transform.after)

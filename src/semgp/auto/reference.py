@@ -35,7 +35,11 @@ class Posterior(NamedTuple):
 
 
 def fit_reference(
-    data: Dataset, objective: Objective, extra: np.ndarray, may_log: bool = True
+    data: Dataset,
+    objective: Objective,
+    extra: np.ndarray,
+    may_log: bool = True,
+    is_additive: bool = False,
 ) -> Posterior:
     """The model, with its outputs on the rows `extra` too."""
     X, rows = np.vstack([data.X, extra]).astype(np.float64), data.rows
@@ -66,14 +70,15 @@ def fit_reference(
         knots = max(2, min(tuning.KNOTS, tuning.MOST_BENDS // len(bent)))
         ramps = np.clip(knots * ranks[:, bent, None] - np.arange(knots), 0, 1).reshape(len(X), -1)
         basis = _joined(basis, _block(ramps, rows, _BEND, np.repeat(bent, knots)))
-    _, weights = _fit(basis, data, objective, tuning.POOLING)
-    effects = [
-        (basis.values[:rows, own] @ weights[own]).std()
-        for own in basis.columns == np.arange(count)[:, None]
-    ]
-    bumps = _bumps(ranks, np.array(effects) + 1e-12, rows)
-    basis = _joined(basis, _block(bumps, rows, _INTERACTION, np.full(bumps.shape[1], count)))
-    curved, _ = _fit(basis, data, objective, tuning.POOLING)
+    curved, weights = _fit(basis, data, objective, tuning.POOLING)
+    if not is_additive:
+        effects = [
+            (basis.values[:rows, own] @ weights[own]).std()
+            for own in basis.columns == np.arange(count)[:, None]
+        ]
+        bumps = _bumps(ranks, np.array(effects) + 1e-12, rows)
+        basis = _joined(basis, _block(bumps, rows, _INTERACTION, np.full(bumps.shape[1], count)))
+        curved, _ = _fit(basis, data, objective, tuning.POOLING)
     share = share_of(curved.gain - linear.gain - tuning.CURVED_MARGIN)
     return Posterior(
         linear.outputs + share * (curved.outputs - linear.outputs),
@@ -171,7 +176,7 @@ def _fit(
         by_column /= np.bincount(basis.columns, determined) + pooling
         if objective.has_free_scale:
             spare = max(w.sum() - 1 - determined.sum(), 1)
-            noise = max(float(w @ (data.y - real @ beta) ** 2) / spare, 1e-9)
+            noise = max(float(w @ objective.divergences(real @ beta, data.y)) / spare, 1e-9)
 
     outputs = design @ beta
     null_deviance = w @ objective.divergences(null, data.y)

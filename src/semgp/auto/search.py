@@ -41,7 +41,7 @@ from semgp.settings import Settings
 
 
 class AutoSearch:
-    VERSION = 2
+    VERSION = 3
 
     @staticmethod
     def size_limit(settings: Settings) -> int:
@@ -232,7 +232,9 @@ class AutoSearch:
         selection = self._selection
         is_narrow = len(self._data.features) <= tuning.RECOVERY_COLUMNS
         if is_narrow and IF_POSITIVE in selection.functions and self.objective.has_free_scale:
-            if formula := best_switch(selection.final.data.sample(tuning.SEARCH_ROWS, 0)):
+            rows = selection.final.data.sample(tuning.SEARCH_ROWS, 0)
+            rows = self.objective.linearised(rows, None) if self.objective.has_link else rows
+            if formula := best_switch(rows):
                 formula = selection.tidy(formula)
                 self._archive.add(formula)
                 self._archive.polish(formula)
@@ -270,10 +272,14 @@ class AutoSearch:
         candidates = laws + finalists(selection, additive.front(additive.search), is_rough, clock)
         rival, is_shrunk, optimism = best_of(candidates), False, None
         plain = self._archives[0].selection
-        if self.objective.has_free_scale and (law := law_behind(candidates, plain)):
+        if (
+            self.objective.has_free_scale
+            and not self.objective.has_link
+            and (law := law_behind(candidates, plain))
+        ):
             if (scored := selection.assess(law)).cost < math.inf:
                 candidates.append(scored._replace(cost=rival.cost - RIVAL_NATS))
-                return candidates, Verdict(plain.objective.name, remarks=(SYSTEMATIC,))
+                return candidates, Verdict(plain.objective, remarks=(SYSTEMATIC,))
         if self._is_limited_by_noise() and rival.cost < math.inf:
             optimism = (
                 additive.sample,

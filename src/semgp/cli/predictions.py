@@ -22,7 +22,7 @@ from semgp.tables.reading import TableFile
 
 # By a column's kind or, if the model does not record that, by its feature's.
 _KINDS: dict[str, Kind] = {"number": "number", "duration": "number", "date": "date", "days": "date"}
-_KINDS |= {"text": "text", "equals": "text"}
+_KINDS |= {"text": "text", "equals": "text", "table": "text"}
 _ROUNDING_MARGIN = 1e-6  # of a range's width: float32 may have rounded its ends
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semgp.errors import SemgpError
+from semgp.expressions.expression import Feature
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
@@ -28,6 +29,15 @@ class Categories(NamedTuple):
 
     def spread(self, per_value: Any, gap: Any) -> np.ndarray:
         return np.append(per_value, gap)[self.codes]
+
+    def entries_in(self, table: Feature) -> np.ndarray:
+        """Each row's place among the table's levels, or -1."""
+        places = {level: place for place, level in enumerate(table.level.levels)}
+        return self.spread([places.get(each, -1) for each in self.values], -1).astype(np.intp)
+
+    def look_up(self, table: Feature) -> np.ndarray:
+        other = np.nan if table.fill is None else table.fill
+        return np.append(table.level.values, other)[self.entries_in(table)]
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]

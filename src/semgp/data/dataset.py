@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from semgp.data.cells import Categories
 from semgp.evaluation.batch import evaluate_columns
-from semgp.expressions.expression import Expression, Feature
+from semgp.expressions.expression import Expression, Feature, features_of
 
 _MARGIN = 0.1  # of a column's range
 
@@ -36,6 +37,11 @@ class Dataset:
     weights: np.ndarray | None = None  # positive, of any overall scale
     # What one row is worth as evidence: less than 1 where rows of a group resemble each other.
     independence: float = 1.0
+    groups: np.ndarray | None = None  # a label for each row
+    # With an exposure, `y` is the target divided by it, and the weights are multiplied by it.
+    exposure: np.ndarray | None = None
+    # The text columns that may get a table of effects.
+    categories: Mapping[str, Categories] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -83,7 +89,9 @@ class Dataset:
         margin = _MARGIN * (high - low)
         below = np.where(low >= 0, np.maximum(low - margin, low / 2), low - margin)
         above = np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin)
-        indicators = np.array([each.kind in ("equals", "missing") for each in self.features], bool)
+        indicators = np.array(
+            [each.kind in ("equals", "missing", "table") for each in self.features], bool
+        )
         return np.where(indicators[:, None], self.ranges, np.c_[below, above])
 
     @cached_property
@@ -92,11 +100,37 @@ class Dataset:
 
     def evaluate(self, expressions: Sequence[Expression], threads: int = 1) -> np.ndarray:
         """An array (expressions, rows), in float64."""
-        return evaluate_columns(expressions, self.features, self.X, threads)
+        data = self.covering(expressions)
+        return evaluate_columns(expressions, data.features, data.X, threads)
 
     def take(self, rows: np.ndarray) -> Dataset:
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)
+        per_row = {
+            name: getattr(self, name) for name in ("X", "y", "weights", "groups", "exposure")
+        }
+        return replace(
+            self,
+            **{name: each[rows] for name, each in per_row.items() if each is not None},
+            categories={k: Categories(v.values, v.codes[rows]) for k, v in self.categories.items()},
+        )
+
+    def with_features(self, features: Sequence[Feature]) -> Dataset:
+        """With those columns alone. A table that it lacks is read from its `categories`."""
+        if list(features) == list(self.features):
+            return self
+        places = {feature: place for place, feature in enumerate(self.features)}
+        has_tables = any(each.kind == "table" for each in features)
+        X = np.empty((self.rows, len(features)), np.float64 if has_tables else self.X.dtype, "F")
+        for at, each in enumerate(features):
+            is_held = each in places
+            X[:, at] = (
+                self.X[:, places[each]] if is_held else self.categories[each.column].look_up(each)
+            )
+        return replace(self, X=X, features=list(features))
+
+    def covering(self, expressions: Sequence[Expression]) -> Dataset:
+        """Itself, or just the columns that these read if one of them is a table that it lacks."""
+        used = features_of(sum(expressions, ())) if self.categories else []
+        return self if set(used) <= set(self.features) else self.with_features(used)
 
     def sample(
         self, rows: int, seed: int, strata: np.ndarray | None = None, reweigh: bool = True

@@ -24,6 +24,7 @@ _LABEL_NOTES = {
     "identifier": "it is an identifier",
 }
 _RECORDS, _DURATION = {"number": Column("number"), "days": Column("date")}, Column("duration")
+_TEXT = Column("text")
 _LOCAL_NOTATION = re.compile(r"[-+$€£ ]*\d[\d.,/ ]*[%$€£]?")  # 1,5 or 12% or 01/02/2024
 
 
@@ -41,7 +42,7 @@ class Choice:
         self.warnings.append(text)
 
 
-def choose_features(frame: Frame) -> Choice:
+def choose_features(frame: Frame, left_out: str | None = None) -> Choice:
     if len(frame.columns) > MAX_COLUMNS:
         raise SemgpError(
             f"the table has {len(frame.columns):,} columns; {MAX_COLUMNS:,} is the limit"
@@ -50,6 +51,8 @@ def choose_features(frame: Frame) -> Choice:
     # One pass in memory order, where a pass per column would read a wide array many times.
     finite = frame.array is not None and frame.array.dtype.kind == "f" and _is_finite(frame.array)
     for column in frame.columns:
+        if column == left_out:
+            continue
         cells = frame.cells(column)
         kind = cells.dtype.kind if isinstance(cells, np.ndarray) else "O"
         if role := role_of(frame, column):
@@ -69,6 +72,21 @@ def choose_features(frame: Frame) -> Choice:
             )
     if not choice.features:
         raise SemgpError(f"no usable column: {'; '.join(choice.notes[:5])}")
+    return choice
+
+
+def named_features(frame: Frame, features: Iterable[Feature], indices: Iterable[str]) -> Choice:
+    """Just those that a template names, whatever they look like. `indices` are read as text."""
+    choice = Choice(list(features))
+    for each in choice.features:
+        is_duration = frame.cells(each.column).dtype.kind == "m"
+        if each.kind in _RECORDS:
+            choice.schema[each.column] = _DURATION if is_duration else _RECORDS[each.kind]
+    for column in [*indices, *(each.column for each in choice.features if each.kind == "equals")]:
+        if choice.schema.get(column, _TEXT).kind != "text":
+            raise SemgpError(f"the template reads {column!r} both as a number and as categories")
+        levels = tuple(sorted(frame.levels(column).values))
+        choice.schema[column] = Column("text", levels=levels, allows_gaps=False)
     return choice
 
 

@@ -80,10 +80,15 @@ class Frame:
             names, codes = self.levels(column)
             name = self.schema.get(column, UNKNOWN_COLUMN).level_of(level)
             return (codes == (names.index(name) if name in names else -2)).astype(np.float64)
+        if kind == "table":
+            levels = tuple(map(self.schema.get(column, UNKNOWN_COLUMN).level_of, level.levels))
+            return self.levels(column).look_up(
+                feature._replace(level=level._replace(levels=levels))
+            )
         if kind == "missing":
             return self._gaps(column).astype(np.float64)
-        values = self._days(column) if kind == "days" else self._numbers(column)
-        return values if fill is None else np.where(np.isnan(values), np.float64(fill), values)
+        cells = self._days(column) if kind == "days" else self._numbers(column)
+        return cells if fill is None else np.where(np.isnan(cells), np.float64(fill), cells)
 
     def matrix(self, features: Sequence[Feature]) -> np.ndarray:
         """An array (rows, features): the user's own if it is that already, else one copy."""
@@ -99,7 +104,7 @@ class Frame:
 
     def coded(self, features: Sequence[Feature]) -> np.ndarray:
         """Like `matrix`, but with one column of codes in place of a text column's many features."""
-        texts = dict.fromkeys(each.column for each in features if each.kind == "equals")
+        texts = dict.fromkeys(each.column for each in features if each.reads_categories)
         numbers = self.matrix([each for each in features if each.column not in texts])
         return (
             np.column_stack([numbers, *(self.levels(each).codes for each in texts)])

@@ -17,15 +17,17 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from semgp.auto.method import Auto
 from semgp.checks import check_types
 from semgp.constraints import Constraint
 from semgp.data import Frame, as_frame
 from semgp.data.dataset import Dataset
-from semgp.data.features import choose_features
+from semgp.data.features import Choice, choose_features, named_features
 from semgp.data.screening import screen_categories
 from semgp.errors import SemgpError
-from semgp.estimators import inputs
-from semgp.expressions.expression import Expression, Feature
+from semgp.estimators import inputs, knowledge
+from semgp.expressions.expression import Expression, Feature, tables_of
+from semgp.expressions.printing import outline
 from semgp.files import refuse_to_overwrite
 from semgp.fitting.checkpoints import Checkpoint, State, fingerprint, screens_categories
 from semgp.fitting.driver import Budget, Found, Progress, fit_each, with_new_budget
@@ -35,16 +37,19 @@ from semgp.geometric.method import Geometric
 from semgp.jit.definitions import fingerprint_of
 from semgp.jit.threads import thread_count
 from semgp.methods.catalogue import get_method
-from semgp.model.building import is_scored_lazily, schema_of
+from semgp.model.building import calibrated_jointly, is_scored_lazily, schema_of
 from semgp.model.exporting import export_model
 from semgp.model.file import save_model
+from semgp.model.intervals import parameter_columns, parametric_of
 from semgp.model.model import Front, Label, Model, Task
 from semgp.model.predicting import Predictor, describe_undefined, describe_unseen
 from semgp.model.selecting import front_rows, select_row
 from semgp.objectives.likelihoods import Objective
+from semgp.selection.levels import LEAST_LEVELS
 from semgp.settings import Settings
 from semgp.structures.base import Structure
 from semgp.structures.units import Dimensionless
+from semgp.templates.template import Template, read_template
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +58,8 @@ _PROBLEM_PARAMETERS = (
     *("method", "functions", "population_size", "max_size"),
     *("loss", "units", "target_unit", "constraints", "structure"),
 )
-
+# They count only where they are set, so that a checkpoint from before they existed still fits.
+_LATER_PARAMETERS = "quantile", "template", "parameters", *knowledge.NAMES
 
 _PARAMETER_TYPES = {
     "true or false": ("warm_start", "vote"),
@@ -77,6 +83,8 @@ class SymbolicEstimator(BaseEstimator):
     random_state: Any
     starting_formulas: Sequence[str | Formula] | None
     units: Mapping[str, str] | None
+    template: str | None
+    parameters: Any
     warm_start: bool
     checkpoint: str | os.PathLike[str] | None
 
@@ -88,10 +96,43 @@ class SymbolicEstimator(BaseEstimator):
     @property
     def formula_(self) -> Any:
         """The chosen Formula; with more than two classes, a dict of them by label."""
-        formulas = self._fitted().formulas
-        if len(formulas) == 1:
-            return formulas[0]
-        return dict(zip(self.model_.classes, formulas, strict=True))
+        return self._by_label(self._fitted().formulas)
+
+    @property
+    def parameters_(self) -> pd.DataFrame:
+        """The chosen formula's constants by name, with standard errors and 95% intervals.
+
+        The errors take the formula's form as given. `template_` shows where each name stands.
+        """
+        import pandas as pd
+
+        tables = []
+        for front in self.model_.fronts:
+            columns = parameter_columns(front, self.model_)
+            tables.append(pd.DataFrame(columns, pd.Index(columns.pop("name"), name="name")))
+        return (
+            tables[0]
+            if len(tables) == 1
+            else pd.concat(tables, keys=self.model_.classes, names=["class"])
+        )
+
+    @property
+    def template_(self) -> Any:
+        """The chosen formula as text, with names for its constants; by label, as in `formula_`."""
+        return self._by_label(
+            [outline(parametric_of(x, self.model_).form) for x in self.model_.fronts]
+        )
+
+    @property
+    def unknown_functions_(self) -> Any:
+        """What each unknown function of the template was found to be; by label, likewise."""
+        found = (parametric_of(front, self.model_).functions for front in self.model_.fronts)
+        return self._by_label([{name: Formula(x) for name, x in each.items()} for each in found])
+
+    def _by_label(self, values: list[Any]) -> Any:
+        return (
+            values[0] if len(values) == 1 else dict(zip(self.model_.classes, values, strict=True))
+        )
 
     @property
     def front_(self) -> pd.DataFrame:
@@ -103,10 +144,7 @@ class SymbolicEstimator(BaseEstimator):
     @property
     def rivals_(self) -> Any:
         """Formulas that the rows cannot tell from the chosen one; by label, as in `formula_`."""
-        rivals = [list(map(Formula, front.rivals)) for front in self.model_.fronts]
-        return (
-            rivals[0] if len(rivals) == 1 else dict(zip(self.model_.classes, rivals, strict=True))
-        )
+        return self._by_label([list(map(Formula, front.rivals)) for front in self.model_.fronts])
 
     @property
     def notes_(self) -> list[str]:
@@ -137,7 +175,7 @@ class SymbolicEstimator(BaseEstimator):
         save_model(self.model_, path)
 
     def export(self, to: str, **options: Any) -> str:
-        """The whole model as text, sympy, latex, python, c, sql or spreadsheet."""
+        """The whole model as text, sympy, latex, python, array, c, sql or spreadsheet."""
         return export_model(self.model_, to, **options)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -164,9 +202,43 @@ class SymbolicEstimator(BaseEstimator):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
+    def _with_template(self, sample: inputs.Sample) -> tuple[inputs.Sample, Template | None]:
+        """Without the rows on which a template's columns have gaps, since a fill would bias it."""
+        if self.template is None:
+            if self.parameters is not None:
+                raise SemgpError("parameters need a template")
+            return sample, None
+        if self.units or self.structure:
+            raise SemgpError("a template cannot be used with units or a structure")
+        frame = sample.frame
+        template = read_template(self.template, self.parameters, frame.columns)
+        if any(each.column == sample.exposure_column for each in template.features):
+            raise SemgpError("the template is multiplied by the exposure, so leave that out of it")
+        return inputs.without_gaps(sample, template.features, template.indices), template
+
+    def _choose_features(
+        self, sample: inputs.Sample, template: Template | None, targets: Sequence[np.ndarray]
+    ) -> Choice:
+        frame, size = sample.frame, sample.exposure
+        if template:
+            choice = named_features(frame, template.features, template.indices)
+        else:
+            choice = choose_features(frame, left_out=sample.exposure_column)
+            if not self.checkpoint or screens_categories(Path(self.checkpoint)):
+                rates = targets if size is None else [each / size for each in targets]
+                screen_categories(choice, frame, rates, sample.weights if size is None else size)
+        if sample.exposure_column:
+            choice.schema |= named_features(frame, [Feature(sample.exposure_column)], ()).schema
+        for text in sample.notes:
+            choice.warn(text)
+        for text in choice.warnings:
+            warnings.warn(text, stacklevel=4)
+        return choice
+
     def _fit(
         self,
         sample: inputs.Sample,
+        template: Template | None,
         objective: Objective,
         started: float,
         on_progress: Progress | None,
@@ -175,15 +247,27 @@ class SymbolicEstimator(BaseEstimator):
     ) -> None:
         """Search once for each of `targets`, which are keyed by their class's index, or by 0."""
         check_types(vars(self) | {"on_progress": on_progress}, _PARAMETER_TYPES)
-        frame, choice = sample.frame, choose_features(sample.frame)
-        if not self.checkpoint or screens_categories(Path(self.checkpoint)):
-            screen_categories(choice, frame, list(targets.values()), sample.weights)
-        for text in choice.warnings:
-            warnings.warn(text, stacklevel=3)
+        frame, choice = (
+            sample.frame,
+            self._choose_features(sample, template, list(targets.values())),
+        )
         starts = self._starting_formulas(choice.features, frame, classes, list(targets))
-        datasets = inputs.datasets_for(sample, choice.features, targets.values())
-        settings = self._settings(objective, frame)
-        own_settings = [replace(settings, starting_formulas=each) for each in starts]
+        settings = knowledge.applied(vars(self), self._settings(objective, frame), frame, choice)
+        text_columns = [x.column for each in starts for start in each for x in tables_of(start)]
+        if template:
+            text_columns += template.indices
+        elif isinstance(settings.method, Auto) and not settings.structure:
+            text_columns += [
+                x for x, own in choice.schema.items() if len(own.levels) >= LEAST_LEVELS
+            ]
+        datasets = inputs.datasets_for(
+            sample, choice.features, targets.values(), text_columns, not template
+        )
+        given = len(inputs.read_starting_formulas(self.starting_formulas))
+        own_settings = [
+            replace(settings, starting_formulas=each, kept_formulas=each[:given], template=template)
+            for each in starts
+        ]
         key = self._problem_key(datasets) if self.warm_start or self.checkpoint else ""
         founds = fit_each(
             list(zip(datasets, own_settings, strict=True)),
@@ -191,10 +275,23 @@ class SymbolicEstimator(BaseEstimator):
             vars(self).get("_states", {}).get(key, ()) if self.warm_start else (),
             self._open_checkpoint(key, own_settings[0], sample, choice.features, targets),
         )
-        fronts = tuple(map(self._front, founds, datasets, targets))
-        labels, schema = tuple(classes), schema_of(founds, choice, datasets[0], sample.attrs)
+        exposure = sample.exposure_column
+        fronts = tuple(map(partial(self._front, exposure=exposure), founds, datasets, targets))
         self._adopt(
-            Model(self._TASK, sample.target, frame.columns, fronts, labels, frame.named, schema)
+            Model(
+                self._TASK,
+                sample.target,
+                frame.columns,
+                calibrated_jointly(fronts, founds, datasets) if len(fronts) > 1 else fronts,
+                tuple(classes),
+                frame.named,
+                schema_of(founds, choice, datasets[0], sample.attrs, exposure),
+                self.template or "",
+                knowledge.sentences(settings),
+                settings.bounds,
+                exposure,
+                sample.unit_weight,
+            )
         )
         self._histories = [{k: np.asarray(v) for k, v in each.history.items()} for each in founds]
         if self.warm_start:
@@ -202,7 +299,7 @@ class SymbolicEstimator(BaseEstimator):
         self._column_notes = list(choice.notes)
         self.interrupted_ = founds[-1].interrupted
 
-    def _front(self, found: Found, data: Dataset, positive: int) -> Front:
+    def _front(self, found: Found, data: Dataset, positive: int, exposure: str | None) -> Front:
         raise NotImplementedError
 
     def _target_unit(self) -> str | None:
@@ -259,7 +356,12 @@ class SymbolicEstimator(BaseEstimator):
         first, parameters = datasets[0], self.get_params(deep=False)
         weights = [] if first.weights is None else [first.weights]
         arrays = first.X, *weights, *(each.y for each in datasets)
-        definition = fingerprint_of([parameters.get(name) for name in _PROBLEM_PARAMETERS])
+        later = [
+            repr((x, parameters[x])) for x in _LATER_PARAMETERS if parameters.get(x) is not None
+        ]
+        definition = fingerprint_of(
+            [*(parameters.get(name) for name in _PROBLEM_PARAMETERS), *later]
+        )
         return fingerprint([first.features, definition], arrays)
 
     def _open_checkpoint(
@@ -302,16 +404,27 @@ class SymbolicEstimator(BaseEstimator):
                 raise SemgpError("warm_start needs the columns and classes of the last fit")
             # Inside a structure the search is not for whole formulas.
             is_geometric = isinstance(get_method(self.method), Geometric)
-            for front in () if self.units or self.structure or is_geometric else model.fronts:
-                earlier[front.positive] = [c.expression for c in front.candidates if not c.is_vote]
+            is_whole = not (self.units or self.structure or self.template or is_geometric)
+            for front in model.fronts if is_whole else ():
+                # A table is made anew by each fit, and an exposure is no part of the search.
+                kept = (
+                    x.expression
+                    for x in front.candidates
+                    if not x.is_vote and not tables_of(x.expression)
+                )
+                earlier[front.positive] = [each[: -2 if model.exposure else None] for each in kept]
         return [
             [inputs.over_features(each, features, frame) for each in given + earlier.get(at, [])]
             for at in positives
         ]
 
+    def _frame(self, X: Any) -> Frame:
+        predictor = self._fitted()
+        return predictor.frame(self._matched(as_frame(X), predictor.model))
+
     def _outputs(self, X: Any, must_be_defined: bool = False) -> list[np.ndarray]:
         predictor = self._fitted()
-        frame = predictor.frame(self._matched(as_frame(X), predictor.model))
+        frame = self._frame(X)
         outputs, undefined = predictor.outputs(frame, self.n_jobs)
         for text in describe_unseen(predictor.unseen_categories(frame)):
             warnings.warn(text, stacklevel=3)
@@ -333,7 +446,7 @@ class SymbolicEstimator(BaseEstimator):
                 f"{len(model.columns)} features as input"
             )
         if frame.named:
-            warnings.warn("the fit had no column names, so X is read by position", stacklevel=4)
+            warnings.warn("the fit had no column names, so X is read by position", stacklevel=5)
         return frame if frame.columns is model.columns else frame.renamed(model.columns)
 
 

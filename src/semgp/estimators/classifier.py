@@ -71,6 +71,13 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         units: Mapping[str, str] | None = None,
         constraints: Sequence[Constraint] | None = None,
         structure: Callable[[Dataset, Objective], Structure] | None = None,
+        template: str | None = None,
+        parameters: Sequence[str] | Mapping[str, Any] | None = None,
+        monotone: Mapping[str, int] | None = None,
+        required_columns: Sequence[str] | None = None,
+        max_interaction: int | None = None,
+        function_costs: Mapping[str, float] | None = None,
+        nesting: Mapping[str, Mapping[str, int]] | None = None,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -91,6 +98,13 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         self.units = units
         self.constraints = constraints
         self.structure = structure
+        self.template = template
+        self.parameters = parameters
+        self.monotone = monotone
+        self.required_columns = required_columns
+        self.max_interaction = max_interaction
+        self.function_costs = function_costs
+        self.nesting = nesting
         self.warm_start = warm_start
         self.checkpoint = checkpoint
 
@@ -110,6 +124,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         values, target = inputs.read_target(y)
         classes, indices = inputs.target_classes(values, target)
         sample = inputs.read_sample(Rows(X, indices, sample_weight, groups=groups), target)
+        sample, template = self._with_template(sample)
         totals = np.bincount(sample.y, sample.weights, len(classes))
         if not totals.all():  # every row of some class has zero weight
             sample = replace(sample, y=(np.cumsum(totals > 0) - 1)[sample.y])
@@ -118,8 +133,10 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         if len(labels) < 2:
             raise SemgpError(f"the target {target!r} has only one class, {labels[0]!r}")
         aim.check_classes(len(labels))
+        if self.monotone and len(labels) > 2:
+            raise SemgpError("monotone is about the risk of one class, so it needs two classes")
         targets = {at: (sample.y == at).astype(float) for at in self._positives(labels, totals)}
-        self._fit(sample, Bernoulli(), started, on_progress, targets, labels)
+        self._fit(sample, template, Bernoulli(), started, on_progress, targets, labels)
         self.classes_ = classes
         if aim:
             self._predictor = Predictor(move_operating_point(self.model_, aim))
@@ -168,7 +185,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
     def threshold_(self) -> float:
         return self._only_front().best.threshold
 
-    def _front(self, found: Found, data: Dataset, positive: int) -> Front:
+    def _front(self, found: Found, data: Dataset, positive: int, exposure: str | None) -> Front:
         return class_front(found, data, thread_count(self.n_jobs), positive, self.vote)
 
     def _target_unit(self) -> str | None:

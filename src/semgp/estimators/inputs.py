@@ -1,7 +1,7 @@
 """Checking what `fit` is given, and arranging it for a search."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,15 @@ class Sample:
     groups: np.ndarray | None  # a label per row from 0, shared by rows that are not independent
     target: str
     attrs: Mapping[str, Any]  # pandas' notes on the table
+    unit_weight: float | None = None  # the mean of `sample_weight / sigma^2`
+    exposure: np.ndarray | None = None
+    exposure_column: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        per_row = {name: getattr(self, name) for name in ("y", "weights", "groups", "exposure")}
+        taken = {name: each[rows] for name, each in per_row.items() if each is not None}
+        return replace(self, frame=self.frame.take(rows), **taken)
 
 
 def read_target(y: Any) -> tuple[np.ndarray, str]:
@@ -103,7 +112,7 @@ def check_alignment(X: Any, **others: Any) -> None:
             )
 
 
-def read_sample(given: Rows, target: str) -> Sample:
+def read_sample(given: Rows, target: str, exposure: Any = None) -> Sample:
     """`given.y` has been read already."""
     frame, y = as_frame(given.X), given.y
     if not frame.columns:
@@ -112,22 +121,68 @@ def read_sample(given: Rows, target: str) -> Sample:
         )
     if len(y) != frame.rows:
         raise SemgpError(f"X has {frame.rows:,} rows, but y has {len(y):,}")
-    weights, groups = _weights(given, frame.rows), None
+    weights, groups = read_weights(given, frame.rows), None
     if given.groups is not None:
         groups = categorise(_per_row(given.groups, "groups", frame.rows, None), "groups").codes
         if (groups < 0).any():
             raise SemgpError(
                 f"groups is empty in row {groups.argmin() + 1}; give every row a label"
             )
-    if weights is not None and not weights.all():
-        rows = np.flatnonzero(weights)
-        frame, y, weights = frame.take(rows), y[rows], weights[rows]
-        groups = None if groups is None else groups[rows]
-    if frame.rows < 2:
-        raise SemgpError(f"the table has {frame.rows} sample(s); a fit needs at least 2 rows")
-    return Sample(
-        frame, y, weights, groups, target, given.X.attrs if hasattr(given.X, "iloc") else {}
+    unit_weight = None
+    if weights is not None and weights.any():
+        unit_weight = float(weights[weights > 0].mean()) / least_sigma(given) ** 2
+    attrs = given.X.attrs if hasattr(given.X, "iloc") else {}
+    sample = Sample(frame, y, weights, groups, target, attrs, unit_weight)
+    is_kept = np.True_ if weights is None else weights > 0
+    if exposure is not None:
+        sizes = read_exposure(exposure, frame)
+        if (is_wrong := is_kept & ~(np.isfinite(sizes) & ((sizes > 0) | (y == 0)))).any():
+            raise SemgpError(
+                "the exposure must be a number, and above 0 wherever the target is; in row "
+                f"{is_wrong.argmax() + 1} it is {sizes[is_wrong.argmax()]:g}"
+            )
+        column, is_kept = exposure if isinstance(exposure, str) else None, is_kept & (sizes > 0)
+        sample = replace(sample, exposure=sizes, exposure_column=column)
+    return _with_enough_rows(sample if is_kept.all() else sample.take(np.flatnonzero(is_kept)))
+
+
+def without_gaps(sample: Sample, features: Sequence[Feature], indices: Sequence[str]) -> Sample:
+    frame = sample.frame
+    gaps = [(each.column, ~np.isfinite(frame.read(each))) for each in features]
+    texts = [*indices, *(each.column for each in features if each.kind == "equals")]
+    gaps += [(column, frame.levels(column).codes < 0) for column in texts]
+    gaps = [(column, rows) for column, rows in gaps if rows.any()]
+    if not gaps:
+        return sample
+    notes = (
+        f"left out {rows.sum():,} row(s) in which {x!r} is empty or infinite" for x, rows in gaps
     )
+    kept = np.flatnonzero(~np.any([rows for _, rows in gaps], axis=0))
+    return _with_enough_rows(replace(sample.take(kept), notes=tuple(dict.fromkeys(notes))))
+
+
+def _with_enough_rows(sample: Sample) -> Sample:
+    if sample.frame.rows < 2:
+        raise SemgpError(
+            f"the table has {sample.frame.rows} sample(s); a fit needs at least 2 rows"
+        )
+    return sample
+
+
+def least_sigma(given: Rows) -> float:
+    """`Rows.weights` gives this error bar a weight of 1."""
+    return 1.0 if given.sigma is None else float(np.clip(np.min(given.sigma), 1e-150, 1e150))
+
+
+def read_exposure(exposure: Any, frame: Frame) -> np.ndarray:
+    """From the values themselves, or from the name of their column."""
+    is_column = isinstance(exposure, str)
+    sizes = _per_row(
+        frame.read(Feature(exposure)) if is_column else exposure, "exposure", frame.rows
+    )
+    if (sizes < 0).any():
+        raise SemgpError(f"the exposure is negative in row {(sizes < 0).argmax() + 1}")
+    return sizes
 
 
 def _per_row(values: Any, name: str, rows: int, element: type | None = np.float64) -> np.ndarray:
@@ -140,7 +195,7 @@ def _per_row(values: Any, name: str, rows: int, element: type | None = np.float6
     return np.array(np.broadcast_to(array, rows))
 
 
-def _weights(given: Rows, rows: int) -> np.ndarray | None:
+def read_weights(given: Rows, rows: int) -> np.ndarray | None:
     if given.sample_weight is not None:
         weights = _per_row(given.sample_weight, "sample_weight", rows)
         if not (np.isfinite(weights).all() and (weights >= 0).all()):
@@ -157,26 +212,50 @@ def _weights(given: Rows, rows: int) -> np.ndarray | None:
 
 
 def datasets_for(
-    sample: Sample, features: list[Feature], targets: Iterable[np.ndarray]
+    sample: Sample,
+    features: list[Feature],
+    targets: Iterable[np.ndarray],
+    text_columns: Sequence[str] = (),
+    is_searched: bool = True,
 ) -> list[Dataset]:
-    """One for each target. Copies of a row are no more evidence, so they become its weight."""
-    X, weights, groups = sample.frame.matrix(features), sample.weights, sample.groups
+    """One for each target. To a search, copies of a row are no more evidence, but only weight."""
+    X, weights, size = sample.frame.matrix(features), sample.weights, sample.exposure
+    levels = {column: sample.frame.levels(column) for column in text_columns}
     rows: np.ndarray | slice = slice(None)
-    if (copies := repeat_labels(X, sample.y)) is not None and not _repeats_by_design(X, copies):
-        rows, weights = np.unique(copies, return_index=True)[1], np.bincount(copies, weights) * 1.0
-    if len(sample.y[rows]) <= _SMALL_TABLE:
+    if size is not None:
+        weights, targets = size if weights is None else weights * size, [y / size for y in targets]
+    elif is_searched:
+        # Screening may have left out the indicators that tell two rows apart.
+        screened = [
+            x.codes
+            for name, x in levels.items()
+            if sum(f.column == name for f in features) < len(x.values)
+        ]
+        cells = np.column_stack([X, *screened]) if screened else X
+        if (copies := repeat_labels(cells, sample.y)) is not None and not _repeats_by_design(
+            X, copies
+        ):
+            rows, weights = (
+                np.unique(copies, return_index=True)[1],
+                np.bincount(copies, weights) * 1.0,
+            )
+    if is_searched and len(sample.y[rows]) <= _SMALL_TABLE:
         order = neutral_order(X[rows], sample.y[rows])
         rows, weights = np.arange(len(X))[rows][order], None if weights is None else weights[order]
     if weights is not None and weights.min() == weights.max():
         weights = None
-    X = X[rows]
+    X, groups, size = X[rows], *(None if x is None else x[rows] for x in (sample.groups, size))
+    levels = {name: each._replace(codes=each.codes[rows]) for name, each in levels.items()}
     return [
         Dataset(
             X,
             y[rows],
             features,
             weights,
-            1.0 if groups is None else independence(y[rows], groups[rows]),
+            1.0 if groups is None else independence(y[rows], groups),
+            groups,
+            size,
+            levels,
         )
         for y in targets
     ]

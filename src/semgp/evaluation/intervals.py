@@ -68,6 +68,25 @@ def _sampled_range(loop: int, arguments: np.ndarray) -> tuple[float, float]:
 
 
 @noinline
+def range_at(table: Any, node: int, box: Any, stack: Any, top: int) -> tuple[float, float]:
+    """Of one node, whose arguments' ranges are in `stack` from `top` on."""
+    children = arity(node)
+    if is_constant(node):
+        return value_of(node), value_of(node)
+    if children == 0:
+        return box[index_of(node), 0], box[index_of(node), 1]
+    rule, first = table.rules[index_of(node)], (stack[top, 0], stack[top, 1])
+    last = stack[top + children - 1, 0], stack[top + children - 1, 1]
+    if rule == 0:
+        return _sampled_range(table.loops[index_of(node)], stack[top : top + children])
+    if children == 1:
+        return call_unary_rule(rule, (first,))
+    if children == 2:
+        return call_binary_rule(rule, (first, last))
+    return call_ternary_rule(rule, (first, (stack[top + 1, 0], stack[top + 1, 1]), last))
+
+
+@noinline
 def range_of(table: Any, program: Any, box: Any, stack: Any) -> tuple[float, float]:
     """(low, high), or NaNs if some step may be undefined or unbounded.
 
@@ -75,29 +94,23 @@ def range_of(table: Any, program: Any, box: Any, stack: Any) -> tuple[float, flo
     """
     top = 0
     for node in program:
-        children = arity(node)
-        top -= children
-        if is_constant(node):
-            low = high = value_of(node)
-        elif children == 0:
-            low, high = box[index_of(node), 0], box[index_of(node), 1]
-        else:
-            rule, first = table.rules[index_of(node)], (stack[top, 0], stack[top, 1])
-            last = stack[top + children - 1, 0], stack[top + children - 1, 1]
-            if rule == 0:
-                low, high = _sampled_range(table.loops[index_of(node)], stack[top : top + children])
-            elif children == 1:
-                low, high = call_unary_rule(rule, (first,))
-            elif children == 2:
-                low, high = call_binary_rule(rule, (first, last))
-            else:
-                middle = stack[top + 1, 0], stack[top + 1, 1]
-                low, high = call_ternary_rule(rule, (first, middle, last))
+        top -= arity(node)
+        low, high = range_at(table, node, box, stack, top)
         if not -np.inf < low <= high < np.inf:
             return np.nan, np.nan
         stack[top, 0], stack[top, 1] = low, high
         top += 1
     return stack[0, 0], stack[0, 1]
+
+
+@inner
+def halve(boxes: Any, depths: Any, top: int, variables: int) -> None:
+    """Leave one half of a box at `top`, and put the other after it."""
+    for each in range(boxes.shape[1]):
+        boxes[top + 1, each, 0], boxes[top + 1, each, 1] = boxes[top, each, 0], boxes[top, each, 1]
+    cut = depths[top] % variables
+    boxes[top, cut, 0] = boxes[top + 1, cut, 1] = boxes[top, cut, 0] / 2 + boxes[top, cut, 1] / 2
+    depths[top] = depths[top + 1] = depths[top] + 1
 
 
 @kernel
@@ -115,13 +128,7 @@ def _range_by_parts(table: Any, program: Any, boxes: Any, stack: Any) -> tuple[f
             if top < 0:
                 return least, most
         elif variables:
-            for each in range(variables):
-                boxes[top + 1, each, 0] = boxes[top, each, 0]
-                boxes[top + 1, each, 1] = boxes[top, each, 1]
-            cut = depths[top] % variables
-            middle = boxes[top, cut, 0] / 2 + boxes[top, cut, 1] / 2
-            boxes[top, cut, 0] = boxes[top + 1, cut, 1] = middle
-            depths[top] = depths[top + 1] = depths[top] + 1
+            halve(boxes, depths, top, variables)
             top += 1
     return np.nan, np.nan
 

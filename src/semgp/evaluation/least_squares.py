@@ -11,7 +11,7 @@ from semgp.jit.structs import DoubleRows, Doubles, Struct
 
 # Factors on the damping: after a full step that helped, a short one that did, and neither.
 _EASED, _STIFFENED, _REFUSED = 0.15, 2.0, 50.0
-_SHORT_STEP, _MOST_DAMPING = 0.3, 10.0
+_SHORT_STEP = 0.3
 
 
 class NormalEquations(Struct):
@@ -20,6 +20,7 @@ class NormalEquations(Struct):
     matrix: DoubleRows
     negative_gradient: Doubles
     undamped: int  # how many of the first parameters are linear, and so need no damping
+    least_scales: Doubles  # damping is in proportion to the diagonal, or to these if they are more
     inverse: DoubleRows  # of the damped matrix
     step: Doubles
 
@@ -28,6 +29,7 @@ def normal_equations(size: int) -> NormalEquations:
     return NormalEquations(
         matrix=np.empty((size, size)),
         negative_gradient=np.empty(size),
+        least_scales=np.zeros(size),
         inverse=np.empty((size, size)),
         step=np.zeros(size),
     )
@@ -54,7 +56,8 @@ def solve(equations: Any, size: int, damping: float) -> None:
     for a in range(size):
         for b in range(size):
             inverse[a, b] = equations.matrix[a, b]
-        inverse[a, a] += inverse[a, a] * (damping if a >= equations.undamped else 0.0) + 1e-300
+        scale = max(inverse[a, a], equations.least_scales[a])
+        inverse[a, a] += scale * (damping if a >= equations.undamped else 0.0) + 1e-300
     for pivot in range(size):
         row, scale = inverse[pivot], 1.0 / inverse[pivot, pivot]
         row[pivot] = 1.0
@@ -74,7 +77,12 @@ def solve(equations: Any, size: int, damping: float) -> None:
 
 
 def levenberg_marquardt(
-    linearise: Any, move: Any, is_settled: Any, first_damping: float, least_damping: float
+    linearise: Any,
+    move: Any,
+    is_settled: Any,
+    first_damping: float,
+    least_damping: float,
+    most_damping: float = 10.0,
 ) -> Callable[..., float]:
     """A kernel `(fit, equations, steps, deviance)` that lowers the deviance and returns it.
 
@@ -99,11 +107,11 @@ def levenberg_marquardt(
             has_moved, is_last = found < deviance, is_settled(fit, deviance, found)
             deviance = found if has_moved else deviance
             damping = max(damping * (factor if has_moved else _REFUSED), least_damping)
-            if is_last or damping > _MOST_DAMPING:
+            if is_last or damping > most_damping:
                 break
         if not has_moved:
             move(fit, 0.0, deviance)
         return deviance
 
     parts = (identity_of(each.py_func) for each in (linearise, move, is_settled))
-    return specialise(minimise, *parts, first_damping, least_damping)
+    return specialise(minimise, *parts, first_damping, least_damping, most_damping)

@@ -1,6 +1,8 @@
 """Losses: two-argument primitives of (prediction, target), so that they vectorise alike."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,22 @@ def huber(prediction: float, target: float) -> float:
     """Squared up to an error of 1 and linear beyond, so callers choose the unit of error."""
     error = abs(prediction - target)
     return error * error if error < 1 else error + error - 1
+
+
+@cache
+def pinball(share: float) -> Primitive:
+    def quantile(prediction: float, target: float) -> float:
+        return (target - prediction) * (share if target > prediction else share - 1)
+
+    return _Pinball("quantile", 2, quantile, share=share)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Pinball(Primitive):
+    share: float = 0.5
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return pinball, (self.share,)
 
 
 LOSSES = {each.name: each for each in (squared, absolute, huber)}

@@ -29,26 +29,37 @@ _LATEX = Notation(
     brackets=r"\left({}\right)",
     fraction=r"\frac{{{}}}{{{}}}",
     power="{{{}}}^{{{}}}",
+    subscript="{{{}}}_{{{}}}",
     call=r"\operatorname{{{}}}{}",
 )
 
 
 def to_latex(expression: Expression, digits: int | None = None) -> str:
-    return Typesetter(_LATEX, digits).formula(expression)
+    return _with_tables(Typesetter(_LATEX, digits), expression)
 
 
 def to_mathjax(expression: Expression) -> str:
-    return Typesetter(replace(_LATEX, escape=escape_for_mathjax)).formula(expression)
+    return _with_tables(Typesetter(replace(_LATEX, escape=escape_for_mathjax)), expression)
+
+
+def _with_tables(setter: Typesetter, expression: Expression) -> str:
+    tables = (f"{name} = {_cases(each)}" for name, each in setter.tables(expression).items())
+    return r",\quad ".join([setter.formula(expression), *tables])
+
+
+def _cases(values: dict[str, str]) -> str:
+    rows = r" \\ ".join(f"{value} & {level}" for level, value in values.items())
+    return rf"\begin{{cases}} {rows} \end{{cases}}"
 
 
 def to_equations(recipe: Recipe, digits: int | None = None) -> str:
     """The whole model as an `aligned` block, to go inside any display."""
     setter = Typesetter(_LATEX, digits)
     names, target = setter.score_names(recipe), setter.word(recipe.target)
-    lines = [
-        f"{name} &= {setter.formula(score)}"
-        for name, score in zip(names, recipe.scores, strict=True)
-    ]
+    lines = []
+    for name, score in zip(names, recipe.scores, strict=True):
+        lines.append(f"{name} &= {setter.formula(score)}")
+        lines += [f"{table} &= {_cases(each)}" for table, each in setter.tables(score).items()]
     if recipe.has_threshold:
         negative, positive = map(setter.level, recipe.labels)
         reached = rf"{names[0]} \geq {setter.formula((recipe.threshold,))}"

@@ -27,6 +27,7 @@ _MATHML = Notation(
     brackets="<mrow><mo>(</mo>{}<mo>)</mo></mrow>",
     fraction="<mfrac><mrow>{}</mrow><mrow>{}</mrow></mfrac>",
     power="<msup><mrow>{}</mrow><mrow>{}</mrow></msup>",
+    subscript="<msub>{}{}</msub>",
     call='<mrow><mi mathvariant="normal">{}</mi>{}</mrow>',
 )
 # A line may break before these, and inside brackets that hold more than so many tokens.

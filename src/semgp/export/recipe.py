@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from semgp.data.schema import Schema
-from semgp.expressions.expression import Expression, Feature, features_of
+from semgp.expressions.expression import Expression, Feature, features_of, without_tables
 from semgp.expressions.primitives import Primitive
 
 Label = str | bool | int | float
@@ -62,7 +62,8 @@ class Recipe:
 
     @property
     def features(self) -> list[Feature]:
-        return features_of(tuple(node for score in self.scores for node in score))
+        """With each table as the indicators of its categories."""
+        return features_of(tuple(node for score in self.scores for node in without_tables(score)))
 
     @property
     def columns(self) -> list[str]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from semgp.export.recipe import Recipe
 from semgp.export.writer import Code
-from semgp.expressions.expression import Expression, Feature, expand, fold
+from semgp.expressions.expression import Expression, Feature, expand, fold, tables_of
 from semgp.expressions.primitives import ADD, DIV, MUL, NEG, POW, SQUARE, SUB, Primitive
-from semgp.expressions.printing import for_display, number_text
+from semgp.expressions.printing import for_display, number_text, with_distinct_tables
 from semgp.expressions.syntax import SYMBOLS, Binding, visible
 
 
@@ -25,6 +25,7 @@ class Notation:
     brackets: str
     fraction: str
     power: str
+    subscript: str
     call: str
 
 
@@ -33,7 +34,18 @@ class Typesetter:
         self.notation, self.symbols, self.digits = notation, notation.symbols, digits
 
     def formula(self, expression: Expression) -> str:
-        return fold(for_display(expand(expression), self.digits), self._leaf, self._call).text
+        """A table stands as its name alone."""
+        shown = with_distinct_tables(for_display(expand(expression), self.digits))
+        return fold(shown, self._leaf, self._call).text
+
+    def tables(self, expression: Expression) -> dict[str, dict[str, str]]:
+        """For each table's name: its values, by category."""
+        found = {}
+        for each in tables_of(with_distinct_tables(for_display(expression, self.digits))):
+            cases = dict(zip(map(self.level, each.level.levels), each.level.values, strict=True))
+            cases |= {} if each.fill is None else {self.word("otherwise"): each.fill}
+            found[self._leaf(each).text] = {key: self._number(x).text for key, x in cases.items()}
+        return found
 
     def word(self, text: str) -> str:
         is_letter = len(text) == 1 and text.isascii() and text.isalpha()
@@ -79,6 +91,8 @@ class Typesetter:
         if not isinstance(node, Feature):
             return self._number(node)
         text = self.word(node.column)
+        if node.kind == "table":
+            return Code(self.notation.subscript.format(self.word(node.level.name), text))
         if node.kind == "equals":
             text = self.notation.brackets.format(text + self.symbols["="] + self.level(node.level))
         elif node.kind != "number":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from semgp.errors import SemgpError
-from semgp.expressions.expression import Expression, Feature, expand, fold
+from semgp.expressions.expression import Expression, Feature, expand, fold, without_tables
 from semgp.expressions.primitives import NEG, Primitive
 from semgp.expressions.syntax import BINDINGS, SYMBOLS, Binding
 
@@ -26,8 +26,8 @@ class Code(NamedTuple):
 
 
 def in_built_ins(expression: Expression) -> Expression:
-    """The expression with users' primitives written out, or an error naming one that cannot be."""
-    expanded = expand(expression)
+    """The expression with tables and users' primitives written out, if each of those can be."""
+    expanded = without_tables(expand(expression))
     for node in expanded:
         if isinstance(node, Primitive) and not node.forms:
             raise SemgpError(

@@ -2,17 +2,19 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from semgp.errors import SemgpError
 from semgp.expressions import syntax
-from semgp.expressions.expression import Expression, Feature, Node
+from semgp.expressions.expression import Expression, Feature, Node, Table, substitute, tables_of
 from semgp.expressions.primitives import NEG, POW, SQUARE, Primitive, get_primitive
 from semgp.expressions.syntax import BINDINGS, CONSTANTS, Binding, unquote
 
 # Possessive quantifiers keep every match linear in the length of the text.
 _NUMBER = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?+"
 _COLUMN = rf"(?:{syntax.BARE_NAME}|`(?:[^`\\]|\\.)*+`)"
+_LEVEL = r'"(?:[^"\\]|\\.)*+"'
 _TOKEN = re.compile(
     rf"""
       (?P<number>{_NUMBER})
@@ -21,32 +23,51 @@ _TOKEN = re.compile(
         \s*+,\s*+(?P<fill>[-+]?(?:{_NUMBER}|inf|nan))\s*+\)
     | days\s*+\(\s*+(?P<days>{_COLUMN})\s*+\)
     | missing\s*+\(\s*+(?P<missing>{_COLUMN})\s*+\)
-    | (?P<function>{syntax.BARE_NAME})\s*+\(
-    | (?P<category>{_COLUMN})\s*+==?\s*+(?P<level>"(?:[^"\\]|\\.)*+")
+    | (?P<function>{syntax.BARE_NAME})\s*+(?:\[\s*+(?P<varies_by>{_COLUMN})\s*+\]\s*+)?\(
+    | (?P<table>{_COLUMN})\s*+\[\s*+(?P<index>{_COLUMN})\s*+\]
+    | (?P<category>{_COLUMN})\s*+==?\s*+(?P<level>{_LEVEL})
     | (?P<column>{_COLUMN})
     """,
     re.VERBOSE | re.DOTALL,
 )
+_ENTRY = re.compile(rf"\s*+({_LEVEL}|else)\s*+:\s*+([-+]?{_NUMBER})\s*+([,}}])", re.DOTALL)
+_DEFINITION = re.compile(rf"\s*+({_COLUMN})\s*+\[\s*+({_COLUMN})\s*+\]\s*+=\s*+\{{", re.DOTALL)
 _SPACE = re.compile(r"\s*+")
 _OPERATORS = {symbol: primitive for primitive, symbol in syntax.SYMBOLS.items()} | {"**": POW}
 
 
-def parse(text: str) -> Expression:
-    """Read ordinary maths, such as `x1 * sin(x2) + 3`."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Unknown(Primitive):
+    """A function that a template leaves to be found."""
+
+    varies_by: str | None = None  # a column, for each category of which it has other constants
+
+
+def parse(text: str, is_unknown: Callable[[str], bool] | None = None) -> Expression:
+    """Read ordinary maths, such as `x1 * sin(x2) + 3`.
+
+    `is_unknown` is given for a template. It says which names of functions become `Unknown`, and
+    lets tables go without their contents.
+    """
     if not isinstance(text, str):
         raise SemgpError(f"a formula is text, not {type(text).__name__}")
     if len(text) > syntax.MAX_CHARACTERS:
         raise SemgpError(f"the formula is longer than {syntax.MAX_CHARACTERS:,} characters")
-    parser = _Parser()
+    parser = _Parser(is_unknown)
     position = _skip_space(text, 0)
     try:
         while position < len(text):
             token = _TOKEN.match(text, position)
             if token is None:
                 raise _unreadable(text[position])
+            if token["column"] == "where" and not parser.wants_operand:
+                return substitute(parser.finish(), _read_tables(text, token.end(), parser.nodes))
             parser.read(token)
             position = _skip_space(text, token.end())
-        return parser.finish()
+        expression = parser.finish()
+        for table in () if is_unknown else tables_of(expression):
+            raise _undefined(table)
+        return expression
     except SemgpError as error:
         rest = text[position : position + 20]
         place = f"character {position + 1} ({rest!r})" if rest else "its end"
@@ -60,7 +81,8 @@ class _Bracket:
 
 
 class _Parser:
-    def __init__(self) -> None:
+    def __init__(self, is_unknown: Callable[[str], bool] | None) -> None:
+        self._is_unknown = is_unknown
         self.nodes: list[Node] = []
         self.pending: list[Primitive | _Bracket] = []
         self.wants_operand = True
@@ -87,7 +109,7 @@ class _Parser:
     def _read_operand(self, token: re.Match[str]) -> None:
         symbol = token["symbol"]
         if token["function"]:
-            self.pending.append(_Bracket(_function(token["function"])))
+            self.pending.append(_Bracket(self._function(token["function"], token["varies_by"])))
         elif symbol is None:
             leaf = _leaf(token)
             self._emit(leaf)
@@ -122,6 +144,18 @@ class _Parser:
                 "with spaces"
             )
 
+    def _function(self, name: str, varies_by: str | None) -> Primitive:
+        if name in syntax.FEATURE_FUNCTIONS:
+            raise SemgpError(
+                f"{name} applies to one column: write missing(x), days(x), fill(x, 0) "
+                "or fill(days(x), 0)"
+            )
+        if self._is_unknown and self._is_unknown(name):
+            return Unknown(name, 0, varies_by=varies_by and _column(varies_by))
+        if varies_by:
+            raise SemgpError("only an unknown function of a template can differ by category")
+        return get_primitive(syntax.ALIASES.get(name, name))
+
     def _is_in_empty_call(self) -> bool:
         top = self.pending[-1] if self.pending else None
         return isinstance(top, _Bracket) and top.function is not None and top.commas == 0
@@ -139,6 +173,8 @@ class _Parser:
         self.literal = None
         if function := bracket.function:
             given = bracket.commas + last_arguments
+            if isinstance(function, Unknown):
+                function = replace(function, arity=max(given, 1))
             if given != function.arity:
                 raise SemgpError(f"{function} takes {function.arity} argument(s), not {given}")
             self._emit(function)
@@ -178,13 +214,37 @@ def _unreadable(character: str) -> SemgpError:
     return SemgpError(f"unexpected {character!r}; put a name with such characters in `backticks`")
 
 
-def _function(name: str) -> Primitive:
-    if name in syntax.FEATURE_FUNCTIONS:
-        raise SemgpError(
-            f"{name} applies to one column: write missing(x), days(x), fill(x, 0) "
-            "or fill(days(x), 0)"
+def _read_tables(text: str, position: int, nodes: list[Node]) -> dict[Feature, Expression]:
+    """What follows `where`: tables such as `V[site] = {"A": 1.5, else: 0}`, between commas."""
+    found: dict[Feature, Expression] = {}
+    while head := _DEFINITION.match(text, position):
+        entries: dict[str, float] = {}
+        position, fill, mark = head.end(), None, ","
+        while mark == "," and (entry := _ENTRY.match(text, position)):
+            position, mark = entry.end(), entry[3]
+            if entry[1] == "else":
+                fill = _number(entry[2])
+            else:
+                entries[unquote(entry[1])] = _number(entry[2])
+        if mark != "}" or not entries:
+            break
+        empty = Feature(_column(head[2]), "table", Table(_column(head[1])))
+        table = Table(empty.level.name, tuple(entries), tuple(entries.values()))
+        found[empty], position = (
+            (empty._replace(level=table, fill=fill),),
+            _skip_space(text, position),
         )
-    return get_primitive(syntax.ALIASES.get(name, name))
+        if position == len(text):
+            for missing in set(tables_of(tuple(nodes))) - found.keys():
+                raise _undefined(missing)
+            return found
+        position += text[position] == ","
+    raise SemgpError('write each table as V[column] = {"A": 1.5, "B": 2}')
+
+
+def _undefined(table: Feature) -> SemgpError:
+    name = f"{table.level.name}[{table.column}]"
+    return SemgpError(f'{name} has no values; end the formula with: where {name} = {{"A": 1.5}}')
 
 
 def _leaf(token: re.Match[str]) -> float | Feature:
@@ -193,6 +253,8 @@ def _leaf(token: re.Match[str]) -> float | Feature:
     if token["column"]:
         name = token["column"]
         return CONSTANTS[name] if name in CONSTANTS else Feature(_column(name))
+    if token["table"]:
+        return Feature(_column(token["index"]), "table", Table(_column(token["table"])))
     if token["level"]:
         return Feature(_column(token["category"]), "equals", unquote(token["level"]))
     if token["missing"]:

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from semgp.errors import SemgpError
-from semgp.expressions.expression import Expression, Feature, fold
+from semgp.expressions.expression import Expression, Feature, fold, substitute, tables_of
 from semgp.expressions.primitives import ADD, DIV, MUL, NEG, POW, SQUARE, SUB, Primitive
 from semgp.expressions.syntax import BINDINGS, SYMBOLS, Binding, column_text, quote
 
@@ -18,7 +18,34 @@ def to_text(expression: Expression, digits: int | None = None) -> str:
     """
     if digits is not None:
         expression = for_display(expression, digits)
+    expression = with_distinct_tables(expression)
+    listed = ", ".join(map(_table_text, tables_of(expression)))
+    return outline(expression) + (f" where {listed}" if listed else "")
+
+
+def outline(expression: Expression) -> str:
+    """The text of a formula, without the contents of its tables."""
     return _join(fold(expression, _leaf, _call).parts)
+
+
+def with_distinct_tables(expression: Expression) -> Expression:
+    """With a table renamed if another of the same column has its name."""
+    seen: set[str] = set()
+    renamed: dict[Feature, Expression] = {}
+    for own in tables_of(expression):
+        table = own
+        while feature_text(table) in seen:
+            table = table._replace(level=table.level._replace(name=table.level.name + "_"))
+            renamed[own] = (table,)
+        seen.add(feature_text(table))
+    return substitute(expression, renamed)
+
+
+def _table_text(table: Feature) -> str:
+    pairs = zip(table.level.levels, table.level.values, strict=True)
+    entries = [quote(level, '"') + f": {number_text(value)}" for level, value in pairs]
+    entries += [] if table.fill is None else [f"else: {number_text(table.fill)}"]
+    return f"{feature_text(table)} = {{{', '.join(entries)}}}"
 
 
 def for_display(expression: Expression, digits: int | None) -> Expression:
@@ -40,6 +67,10 @@ def for_display(expression: Expression, digits: int | None) -> Expression:
         leading.append(place)
         if not isinstance(node, Feature):
             nodes[place] = _rounded(node, digits)
+        elif node.kind == "table":
+            values = tuple(_rounded(each, digits) for each in node.level.values)
+            fill = node.fill and _rounded(node.fill, digits)
+            nodes[place] = node._replace(level=node.level._replace(values=values), fill=fill)
         elif node.fill is not None and node.kind == "number":
             nodes[place] = node._replace(fill=_rounded(node.fill, digits))
     return tuple(nodes)
@@ -63,6 +94,8 @@ def feature_text(feature: Feature) -> str:
     if feature.kind == "equals":
         level = quote(str(feature.level), '"')
         return f"({column} = {level})"
+    if feature.kind == "table":
+        return f"{column_text(feature.level.name)}[{column}]"
     if feature.kind == "missing":
         return f"missing({column})"
     text = f"days({column})" if feature.kind == "days" else column

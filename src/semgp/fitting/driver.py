@@ -1,5 +1,6 @@
 """Running a search within its budget, with progress and resuming, and choosing from its finds."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,31 +9,30 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from semgp.auto.grammars import FUNCTIONS
 from semgp.auto.method import Auto
 from semgp.auto.search import AutoSearch
-from semgp.constraints import Constraint
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock, check_max_time
 from semgp.errors import SemgpError
 from semgp.expressions.expression import Expression, features_of
 from semgp.expressions.parsing import parse
-from semgp.expressions.primitives import get_primitives
 from semgp.expressions.printing import to_text
-from semgp.expressions.simplify import simplify
+from semgp.fitting import structured
 from semgp.fitting.checkpoints import Checkpoint, State, UnusableCheckpoint
+from semgp.fitting.finishing import clamped, lacking, with_kept_formulas, with_required_columns
 from semgp.fitting.first_checkpoints import migrate
 from semgp.geometric.method import Geometric
 from semgp.methods.geometric_search import GeometricTableSearch
 from semgp.methods.tree_search import TreeSearch
 from semgp.objectives.likelihoods import Objective
 from semgp.selection.choosing import ModelSelection, Scored, choose
-from semgp.selection.verdict import Verdict, describe_outliers, verdict_on
+from semgp.selection.levels import with_level_tables, with_tables_refitted
+from semgp.selection.verdict import Verdict, describe_outliers
 from semgp.settings import Settings
-from semgp.structures.base import Structure
+from semgp.templates.fitting import fit_template
+from semgp.templates.unknowns import UnknownSearch
 
 Progress = Callable[[float, str], None]
-_REFIT_STEPS = 100
 _SEARCHES: dict[type, Any] = {Auto: AutoSearch, Geometric: GeometricTableSearch}
 
 
@@ -86,6 +86,7 @@ class Found:
     state: Callable[[], State] = dict
     history: dict[str, list[float]] = field(default_factory=dict)  # one value per step
     verdict: Verdict = Verdict()
+    starts: tuple[int, ...] = ()  # the rows that are the user's own formulas
 
 
 def fit_each(
@@ -136,47 +137,70 @@ def fit(
     on_step: Callable[[Callable[[], State]], None] | None = None,
 ) -> Found:
     """`on_step` is called between steps, with a function that builds the state if it is wanted."""
-    kind = next(
-        (each for key, each in _SEARCHES.items() if isinstance(settings.method, key)), TreeSearch
-    )
+    kind = next((x for key, x in _SEARCHES.items() if isinstance(settings.method, key)), TreeSearch)
+    kind = UnknownSearch if settings.template and settings.template.calls else kind
     _check_starting_formulas(data, settings, kind.size_limit(settings))
+    settings.objective.check_target(data.y)
     state = state or {}
     with Clock(budget.seconds, state.get("seconds", 0.0)) as clock:
-        structure = settings.structure and settings.structure(data, settings.objective)
+        structure = structured.structure_for(data, settings)
         inner = structure.data if structure else data
-        if structure and not np.isfinite(inner.y).all():
-            raise SemgpError("the structure's target is NaN or infinite on some rows")
-        inner_settings = _inside(structure, data, settings) if structure else settings
+        own = structured.inside(structure, data, settings) if structure else settings
         objective = (structure and structure.surrogate) or settings.objective
-        inner_settings = replace(inner_settings, objective=objective.prepared_for(inner))
-        if not inner.features or np.ptp(inner.y) == 0:
-            candidates, found = ModelSelection(inner, inner_settings, ()).assess_all([]), Found([])
+        objective = objective.for_templates() if settings.template else objective
+        own = replace(own, objective=objective.prepared_for(inner), max_size=_room(own))
+        if kind is AutoSearch and not settings.template:
+            inner = with_level_tables(inner, own)
+        if settings.template and not settings.template.calls:
+            (candidates, verdict), found = fit_template(inner, own, clock), Found([])
+        elif not settings.template and (not inner.features or np.ptp(inner.y) == 0):
+            candidates, found = ModelSelection(inner, own, ()).assess_all([]), Found([])
+            verdict = Verdict(own.objective)
         else:
-            search, state = _begin(kind, inner, inner_settings, state)
+            search, state = _begin(kind, inner, own, state)
             built = _advance(search, budget, clock, state.get("begun"), on_step)
             candidates, verdict = search.candidates(clock)
-            found = Found(
-                [], 0, search.objective.trade_off, clock.interrupted, built, search.history, verdict
-            )
+            found = Found([], 0, search.objective.trade_off, False, built, search.history)
+        if not settings.template and any(each.cost < np.inf for each in candidates):
+            candidates = with_tables_refitted(candidates, verdict, inner, own, clock)
+            candidates = with_required_columns(candidates, verdict, inner, own)
         if structure:
-            candidates = _completed(candidates, structure, data, settings)
-        if structure and structure.surrogate:
-            candidates, verdict = _refitted(candidates, data, settings)
-            found, structure = replace(found, verdict=verdict), None
-        if not any(each.cost < np.inf for each in candidates):
-            raise SemgpError("no formula was found that meets max_size and the constraints")
-        front, chosen = choose(candidates)
-    verdict = found.verdict
-    if structure:
-        verdict = replace(
-            verdict,
-            rivals=tuple(_whole(each, structure, data, settings) for each in verdict.rivals),
-            optimism=verdict.optimism if inner.features == data.features else None,
+            candidates, verdict = structured.outside(structure, candidates, verdict, data, settings)
+        return _chosen_from(
+            candidates, verdict, replace(found, interrupted=clock.interrupted), data, settings
         )
-    if verdict.outliers and inner.rows == data.rows:
-        remark = describe_outliers(verdict.outliers, data, front[chosen])
+
+
+def _room(settings: Settings) -> int | None:
+    """The nodes that are left for the search, beside those that keep it within the bounds."""
+    clamps = 2 * sum(map(math.isfinite, settings.bounds))
+    return settings.max_size and max(1, settings.max_size - clamps)
+
+
+def _chosen_from(
+    candidates: list[Scored], verdict: Verdict, found: Found, data: Dataset, settings: Settings
+) -> Found:
+    candidates, verdict = clamped(candidates, verdict, data, settings.bounds)
+    if settings.required_columns:
+        most = settings.max_size or math.inf
+        candidates = [
+            x
+            for x in candidates
+            if not lacking(x.expression, settings) and len(x.expression) <= most
+        ]
+        verdict = replace(
+            verdict, rivals=tuple(x for x in verdict.rivals if not lacking(x, settings))
+        )
+    if not any(each.cost < np.inf for each in candidates):
+        raise SemgpError("no formula was found that meets max_size and the constraints")
+    front, chosen = choose(candidates)
+    best = front[chosen]
+    if verdict.outliers:
+        remark = describe_outliers(verdict.outliers, data.covering([best]), best)
         verdict = replace(verdict, remarks=(*verdict.remarks, remark))
-    return replace(found, front=front, chosen=chosen, verdict=verdict)
+    front, kept = with_kept_formulas(front, verdict, data, settings)
+    starts = tuple(sorted(set(map(front.index, kept))))
+    return replace(found, front=front, chosen=front.index(best), verdict=verdict, starts=starts)
 
 
 def _check_starting_formulas(data: Dataset, settings: Settings, limit: int | None) -> None:
@@ -209,6 +233,7 @@ def _begin(kind: Any, data: Dataset, settings: Settings, state: State) -> tuple[
                 ) from None
             return search, state
     starts = [*settings.starting_formulas, *map(parse, state["formulas"])]
+    starts = [each for each in starts if set(features_of(each)) <= set(data.features)]
     return kind(data, replace(settings, starting_formulas=starts)), {}
 
 
@@ -246,66 +271,3 @@ def _advance(
 def with_new_budget(state: State) -> State:
     """The state, for a fit that goes on from it as if none of the budget were used."""
     return {name: value for name, value in state.items() if name not in ("begun", "seconds")}
-
-
-@dataclass(frozen=True)
-class _OnWholeFormula(Constraint):
-    """A constraint as the search inside a structure meets it."""
-
-    constraint: Constraint
-    structure: Structure
-    whole: Dataset
-    penalty: float
-
-    def accepts(self, expression: Expression, data: Dataset) -> bool:
-        return self.constraint.accepts(self.structure.outer(expression), self.whole)
-
-
-def _inside(structure: Structure, data: Dataset, settings: Settings) -> Settings:
-    return replace(
-        settings,
-        starting_formulas=[structure.inner(each) for each in settings.starting_formulas],
-        constraints=[
-            _OnWholeFormula(each, structure, data, each.penalty) for each in settings.constraints
-        ],
-    )
-
-
-def _whole(
-    inner: Expression, structure: Structure, data: Dataset, settings: Settings
-) -> Expression:
-    given = settings.method.functions
-    functions = None if given is None else get_primitives(given)
-    return simplify(
-        structure.outer(inner), data.positive_features, data.features, functions, thorough=True
-    )
-
-
-def _refitted(
-    candidates: list[Scored], data: Dataset, settings: Settings
-) -> tuple[list[Scored], Verdict]:
-    """Under the fit's own objective, each as it is and with a free factor."""
-    settings = replace(settings, objective=settings.objective.prepared_for(data))
-    functions = get_primitives(settings.method.functions or FUNCTIONS)
-    selection = ModelSelection(data, settings, functions)
-    shapes = [each.expression for each in candidates if each.cost < np.inf]
-    fitted = [selection.final.refit(each, _REFIT_STEPS).expression for each in shapes]
-    fitted += [
-        selection.simplify(selection.final.fit_with_factor(each, _REFIT_STEPS).expression)
-        for each in shapes
-    ]
-    scored = [
-        selection.assess(each) for each in fitted if len(each) <= (settings.max_size or np.inf)
-    ]
-    return scored, verdict_on(scored, settings.objective, data)
-
-
-def _completed(
-    candidates: list[Scored], structure: Structure, data: Dataset, settings: Settings
-) -> list[Scored]:
-    """With the structure's outer expression around each. Those past `max_size` are left out."""
-    completed = [
-        each._replace(expression=_whole(each.expression, structure, data, settings))
-        for each in candidates
-    ]
-    return [each for each in completed if len(each.expression) <= (settings.max_size or np.inf)]

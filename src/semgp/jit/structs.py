@@ -4,6 +4,8 @@ Python owns the arrays and kernels only borrow them, so reading a field touches 
 count. Numba's own structrefs count atomically, which threads would fight over.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, ClassVar, get_args, get_type_hints
 
 import numpy as np
@@ -61,17 +63,26 @@ def words_of(numba_type: Any) -> int:
 
 
 def write_field(table: np.ndarray, offset: int, numba_type: Any, value: Any) -> None:
-    if isinstance(numba_type, types.Array):
-        fits = value.dtype == dtype_of(numba_type.dtype) and value.ndim == numba_type.ndim
-        if not (fits and value.flags.c_contiguous):
+    writer_of(numba_type)(table, offset, value)
+
+
+@cache
+def writer_of(numba_type: Any) -> Callable[[np.ndarray, int, Any], None]:
+    """Asking a Numba type what it is takes longer than the write, so it is asked once."""
+    is_array, is_float = isinstance(numba_type, types.Array), numba_type == types.float64
+    form = (dtype_of(numba_type.dtype), numba_type.ndim, True) if is_array else None
+
+    def write_array(table: np.ndarray, offset: int, value: Any) -> None:
+        if (value.dtype, value.ndim, value.flags.c_contiguous) != form:
             raise TypeError(f"expected {numba_type}, not {value.ndim}-D {value.dtype}")
-        table[offset : offset + 1 + value.ndim] = (address_of(value), *value.shape)
-    elif isinstance(numba_type, TableType) or isinstance(value, Struct):
-        table[offset] = value.address
-    elif numba_type == types.float64:
-        table.view(np.float64)[offset] = value
-    else:
-        table[offset] = value
+        table[offset] = address_of(value)
+        for place, length in enumerate(value.shape, offset + 1):
+            table[place] = length
+
+    def write_word(table: np.ndarray, offset: int, value: Any) -> None:
+        (table.view(np.float64) if is_float else table)[offset] = getattr(value, "address", value)
+
+    return write_array if is_array else write_word
 
 
 def field_pointer(builder: Any, table: Any, offset: int, llvm_type: Any = _WORD) -> Any:
@@ -92,6 +103,7 @@ class Struct:
     """Subclass with annotated fields. Kernels may assign to numbers, and into arrays."""
 
     _layout: ClassVar[dict[str, tuple[int, Any]]]
+    _writers: ClassVar[dict[str, tuple[int, Any]]]
     _words: ClassVar[int]
     _numba_type_: ClassVar[Any]
 
@@ -103,18 +115,19 @@ class Struct:
                 numba_type = numba_type or hint._numba_type_
                 cls._layout[name] = cls._words, numba_type
                 cls._words += words_of(numba_type)
+        cls._writers = {name: (at, writer_of(each)) for name, (at, each) in cls._layout.items()}
 
     def __init__(self, **fields: Any) -> None:
         # The spare cache line keeps two threads' counters apart.
         table = np.zeros(self._words + 8, np.int64)
         vars(self).update(_table=table, address=address_of(table))
         for name, value in fields.items():
-            setattr(self, name, value)
+            self.__setattr__(name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        offset, numba_type = self._layout[name]
-        write_field(self._table, offset, numba_type, value)
-        if not isinstance(numba_type, types.Number) or isinstance(value, Struct):
+        offset, write = self._writers[name]
+        write(self._table, offset, value)
+        if hasattr(value, "address") or getattr(value, "ndim", 0):  # it must outlive the struct
             vars(self)[name] = value
 
     def __getattr__(self, name: str) -> Any:

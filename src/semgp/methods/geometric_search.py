@@ -91,7 +91,7 @@ class GeometricTableSearch:
         scored = [
             Scored(each, each, formula) for each, formula in zip(deviances, allowed, strict=True)
         ]
-        return [each for each in scored if np.isfinite(each.cost)], Verdict(self.objective.name)
+        return [each for each in scored if np.isfinite(each.cost)], Verdict(self.objective)
 
     def state(self) -> dict[str, Any]:
         return self._search.state() if self.steps >= 0 else {}

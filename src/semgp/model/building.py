@@ -3,31 +3,38 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from semgp.data.dataset import Dataset
 from semgp.data.features import Choice
 from semgp.data.schema import Notation, Schema
-from semgp.expressions.expression import Expression, features_of
+from semgp.expressions.expression import Expression, Feature, features_of
+from semgp.expressions.parametric import Parametric
 from semgp.expressions.primitives import ADD, DIV, MUL, SUB, TANH
 from semgp.fitting.driver import Found
 from semgp.jit.threads import in_threads
-from semgp.model.calibrating import calibrate, logit, output_at
+from semgp.model.calibrating import calibrate, calibrate_jointly, logit, output_at
 from semgp.model.metrics import Ranking, regression_scores
-from semgp.model.model import Calibration, Candidate, Front
+from semgp.model.model import Calibration, Candidate, Front, Uncertainty
 from semgp.model.ranges import column_ranges
+from semgp.model.uncertainty import uncertainty_of
 from semgp.objectives.constants import free_places
+from semgp.objectives.score import complexity
 from semgp.selection.verdict import Verdict
 
 # Thresholds kept for the chosen formula and for the others; they are most of a model's file.
 _CHOSEN_POINTS, _OTHER_POINTS = 200, 20
-_MOST_VOTERS = 15
+_MOST_VOTERS, _CALIBRATED_ROWS = 15, 20_000
 _READ_ATTRS = {"decimal", "date_order", "notation", "gaps"}
 _LEAST_SLOPE = 0.2  # of the calibration of a formula that is fitted as log-odds
 # Up to this size, keeping a copy of the rows is cheaper than scoring formulas nobody may ask for.
 _LAZY_BYTES = 1 << 21
+_KEPT_CELLS, _LEAST_KEPT_ROWS = 1 << 20, 4096  # of a larger table, for the standard errors
+# The degrees of freedom that choosing a form uses up, as found by simulation.
+_FREEDOM_PER_SEARCH, _FREEDOM_PER_NAT = 0.0, 0.15
+T = TypeVar("T")
 
 
 def is_scored_lazily(data: Dataset) -> bool:
@@ -35,7 +42,11 @@ def is_scored_lazily(data: Dataset) -> bool:
 
 
 def schema_of(
-    founds: Sequence[Found], choice: Choice, data: Dataset, attrs: Mapping[str, Any]
+    founds: Sequence[Found],
+    choice: Choice,
+    data: Dataset,
+    attrs: Mapping[str, Any],
+    exposure: str | None = None,
 ) -> Schema:
     """Only of the columns that a formula reads, since the others may hold people's names.
 
@@ -45,7 +56,7 @@ def schema_of(
     used = {feature.column for each in formulas for feature in features_of(each)}
     ranges, schema = column_ranges(data), {}
     for name, column in choice.schema.items():
-        if name in used:
+        if name in used or name == exposure:
             has_notation = column.kind in ("number", "date") and _READ_ATTRS <= attrs.keys()
             notation = _notation(name, attrs) if has_notation else None
             schema[name] = replace(column, range=ranges.get(name), notation=notation)
@@ -60,26 +71,38 @@ def _notation(name: str, attrs: Mapping[str, Any]) -> Notation:
     )
 
 
-def regression_front(found: Found, data: Dataset, threads: int) -> Front:
-    def score(data: Dataset, row: int) -> Candidate:
-        output = data.evaluate([found.front[row]])[0]
-        return Candidate(found.front[row], regression_scores(output, data.y, data.weights))
+def regression_front(
+    found: Found, data: Dataset, threads: int, exposure: str | None = None
+) -> Front:
+    """`exposure` names a column that multiplies every formula."""
 
-    return _with_verdict(
-        Front(_scored(len(found.front), score, data, threads), found.chosen), found
+    def score(data: Dataset, row: int) -> Candidate:
+        output, y, weights = data.evaluate([found.front[row]])[0], data.y, data.weights
+        if (size := data.exposure) is not None:
+            output, y, weights = output * size, y * size, data.unit_weights / size
+        return Candidate((*found.front[row], *factor), regression_scores(output, y, weights))
+
+    data, factor = _own_copy(data), (Feature(exposure), MUL) if exposure else ()
+    front = _with_verdict(
+        Front(_scored(len(found.front), score, data, threads), found.chosen), found, data
     )
+    return replace(front, rivals=tuple((*each, *factor) for each in front.rivals))
 
 
 def class_front(found: Found, data: Dataset, threads: int, positive: int, vote: bool) -> Front:
+    data = _own_copy(data)
     prevalence, by_size = data.mean, found.trade_off == "size"
 
     def candidate(data: Dataset, expression: Expression, points: int, has_scale: bool) -> Candidate:
         is_log_odds = by_size and expression in found.front
         outputs = data.evaluate([expression])[0]
         ranking = Ranking(outputs, data.y == 1, data.weights)
-        unseen = _left_out_ranking(expression, found.verdict) if is_log_odds else None
+        left_out = _left_out(expression, found.verdict) if is_log_odds else None
+        unseen = left_out and Ranking(left_out[1], left_out[0].y == 1, left_out[0].weights)
         calibration = calibrate(unseen or ranking, prevalence, bounded=not has_scale)
-        if unseen and calibration.slope < _LEAST_SLOPE and len(expression) > 1:
+        if expression in found.verdict.named:  # the user's own parameters give the log-odds
+            calibration = Calibration()
+        elif unseen and calibration.slope < _LEAST_SLOPE and len(expression) > 1:
             # With a handful of positives that estimate is rough, and must not erase the ranking.
             middle = float(np.nanmedian(outputs))
             calibration = Calibration(_LEAST_SLOPE, logit(prevalence) - _LEAST_SLOPE * middle)
@@ -99,33 +122,85 @@ def class_front(found: Found, data: Dataset, threads: int, positive: int, vote: 
         ballot = candidate(data, _vote(candidates, chosen), _CHOSEN_POINTS, has_scale=True)
         candidates, chosen = (*candidates, replace(ballot, is_vote=True)), len(candidates)
     front = Front(candidates, found.chosen, found.trade_off, positive, prevalence)
-    return _with_verdict(front, found).choosing(chosen)
+    return _with_verdict(front, found, data).choosing(chosen)
 
 
-def _with_verdict(front: Front, found: Found) -> Front:
-    verdict = found.verdict
-    return replace(front, noise=verdict.noise, rivals=verdict.rivals, remarks=verdict.remarks)
+def _own_copy(data: Dataset) -> Dataset:
+    """For scoring later, since the user may change their arrays after the fit."""
+    return _copied(data) if is_scored_lazily(data) else data
 
 
-def _left_out_ranking(expression: Expression, verdict: Verdict) -> Ranking | None:
-    """Each row's log-odds as they would have been had the fit not seen that row."""
+def _with_verdict(front: Front, found: Found, data: Dataset) -> Front:
+    verdict, formulas = found.verdict, found.front
+    front = replace(front, rivals=verdict.rivals, remarks=verdict.remarks, starts=found.starts)
+    if (objective := verdict.objective) is None:
+        return front
+    rows, taken = data.rows, {each.column for each in data.features}
+    if not is_scored_lazily(data):
+        used = [x for x in features_of(sum(formulas, ())) if x in data.features]
+        kept = max(_LEAST_KEPT_ROWS, _KEPT_CELLS // (len(used) + 2))
+        data = _copied(data.sample(kept, 0).with_features(used))
+
+    def uncertainty(row: int) -> Uncertainty | None:
+        named = verdict.named.get(formulas[row])
+        formula = named or Parametric.naming(formulas[row], taken)
+        searched = (
+            formula.functions.values() if named else [formulas[row]] * (row not in found.starts)
+        )
+        chosen = sum(_FREEDOM_PER_SEARCH + _FREEDOM_PER_NAT * complexity(each) for each in searched)
+        some = data if row == found.chosen else data.sample(_LEAST_KEPT_ROWS, 0)
+        return uncertainty_of(formula, some, objective.prepared_for(some), some.rows / rows, chosen)
+
+    return replace(front, noise=objective.name, uncertainties=_Lazy(len(formulas), uncertainty))
+
+
+def _copied(data: Dataset) -> Dataset:
+    return replace(data, X=data.X.copy(order="K"), y=data.y.copy())
+
+
+def _left_out(expression: Expression, verdict: Verdict) -> tuple[Dataset, np.ndarray] | None:
+    """Some rows, and each one's log-odds as they would have been had the fit not seen it."""
     if verdict.optimism is None:
         return None
     rows, optimism, freedom = verdict.optimism
     share = min(1.0, (len(free_places(expression)) - 1) / max(freedom - 1, 1))
-    return Ranking(
-        rows.evaluate([expression])[0] - max(share, 0) * optimism, rows.y == 1, rows.weights
-    )
+    return rows, rows.evaluate([expression])[0] - max(share, 0) * optimism
 
 
 def _scored(
     count: int, score: Callable[[Dataset, int], Candidate], data: Dataset, threads: int
 ) -> Sequence[Candidate]:
-    if is_scored_lazily(data):  # on a copy, since the user may change their arrays after the fit
-        return _Lazy(count, partial(score, data.take(np.arange(data.rows))))
     candidates = _Lazy(count, partial(score, data))
+    if is_scored_lazily(data):
+        return candidates
     in_threads(lambda thread: [candidates[row] for row in range(thread, count, threads)], threads)
     return tuple(candidates)
+
+
+def calibrated_jointly(
+    fronts: Sequence[Front], founds: Sequence[Found], datasets: Sequence[Dataset]
+) -> tuple[Front, ...]:
+    """With the calibrations of the chosen formulas fitted together."""
+    samples = [each.sample(_CALIBRATED_ROWS, 0) for each in datasets]
+    outputs = []
+    for front, found, data in zip(fronts, founds, samples, strict=True):
+        left_out = None if front.best.is_vote else _left_out(front.best.expression, found.verdict)
+        is_whole = left_out is not None and left_out[0].rows == datasets[0].rows == data.rows
+        outputs.append(
+            left_out[1] if left_out and is_whole else data.evaluate([front.best.expression])[0]
+        )
+    truth, starts = np.array([each.y for each in samples]), [x.best.calibration for x in fronts]
+    joint = calibrate_jointly(np.array(outputs), truth, samples[0].unit_weights, starts)
+    return tuple(
+        replace(
+            x,
+            candidates=tuple(
+                replace(each, calibration=own) if row == x.chosen else each
+                for row, each in enumerate(x.candidates)
+            ),
+        )
+        for x, own in zip(fronts, joint, strict=True)
+    )
 
 
 def _vote(candidates: Sequence[Candidate], chosen: int) -> Expression:
@@ -145,12 +220,12 @@ def _vote(candidates: Sequence[Candidate], chosen: int) -> Expression:
     return (*total, float(len(voters)), DIV)
 
 
-class _Lazy(Sequence[Candidate]):
+class _Lazy(Sequence[T]):
     """Scores each formula when it is first asked for, and pickles as a plain tuple."""
 
-    def __init__(self, count: int, score: Callable[[int], Candidate]) -> None:
+    def __init__(self, count: int, score: Callable[[int], T]) -> None:
         self._rows, self._score = range(count), score
-        self._scored: dict[int, Candidate] = {}
+        self._scored: dict[int, T] = {}
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -163,7 +238,7 @@ class _Lazy(Sequence[Candidate]):
             self._scored[row] = self._score(row)
         return self._scored[row]
 
-    def __iter__(self) -> Iterator[Candidate]:
+    def __iter__(self) -> Iterator[T]:
         return map(self.__getitem__, self._rows)
 
     def __eq__(self, other: object) -> bool:

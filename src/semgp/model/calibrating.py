@@ -1,6 +1,7 @@
 """Platt scaling: from a formula's output to a probability."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from semgp.model.metrics import Ranking
 from semgp.model.model import Calibration
 
 _MOST_POINTS = 2000  # per class; quantiles stand for the rest
+_JOINT_PRECISIONS = 25.0, 1.0  # of the logarithm of a factor on the log-odds, and of a shift
 
 
 def logit(probability: float) -> float:
@@ -37,6 +39,41 @@ def calibrate(ranking: Ranking, prevalence: float, bounded: bool) -> Calibration
     if not 0 < slope / spread < math.inf:
         return flat
     return Calibration(slope / spread, intercept - slope / spread * centre, scale)
+
+
+def calibrate_jointly(
+    outputs: np.ndarray, truth: np.ndarray, weights: np.ndarray, starts: Sequence[Calibration]
+) -> list[Calibration]:
+    """The likeliest slopes and intercepts, given that the probabilities are scaled to sum to 1.
+
+    `outputs` and `truth` have a row for each class. A weak prior holds each near its start.
+    """
+    from scipy.optimize import minimize
+
+    is_defined = np.isfinite(outputs).all(axis=0)
+    outputs, truth, weights = outputs[:, is_defined], truth[:, is_defined], weights[is_defined]
+    x = np.array(
+        [
+            each.slope * (own if each.scale is None else np.arctan(own / each.scale))
+            + each.intercept
+            for own, each in zip(outputs, starts, strict=True)
+        ]
+    )
+
+    def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
+        factors, shifts = np.exp(change[: len(x), None]), change[len(x) :, None]
+        logs = -np.logaddexp(0, -(factors * x + shifts))
+        shares = logs - np.logaddexp.reduce(logs, axis=0)
+        slopes = weights * (np.exp(shares) - truth) * -np.expm1(logs)
+        prior = np.repeat(_JOINT_PRECISIONS, len(x)) * change
+        gradient = np.r_[(slopes * factors * x).sum(axis=1), slopes.sum(axis=1)] + prior
+        return float(prior @ change / 2 - (truth * shares).sum(axis=0) @ weights), gradient
+
+    change = minimize(
+        loss, np.zeros(2 * len(x)), jac=True, method="L-BFGS-B", options={"maxiter": 50}
+    ).x
+    moves = zip(starts, np.exp(change[: len(x)]).tolist(), change[len(x) :].tolist(), strict=True)
+    return [Calibration(a * each.slope, a * each.intercept + b, each.scale) for each, a, b in moves]
 
 
 def output_at(calibration: Calibration, probability: float) -> float:

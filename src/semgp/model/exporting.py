@@ -6,10 +6,12 @@ from typing import Any
 
 from semgp.checks import check_types, check_whole_number
 from semgp.errors import SemgpError, unknown
-from semgp.export import c, latex, python, spreadsheet, sql, text
+from semgp.export import array_api, c, latex, python, spreadsheet, sql, text
 from semgp.export.recipe import FINITE, Recipe
-from semgp.expressions.expression import Expression
-from semgp.expressions.primitives import ADD, DIV, EXP, NEG
+from semgp.expressions.expression import Expression, Feature
+from semgp.expressions.parametric import Parametric
+from semgp.expressions.primitives import ADD, DIV, EXP, MUL, NEG
+from semgp.model.intervals import parametric_of
 from semgp.model.model import Candidate, Model
 
 # Each format, and the options that apply to it.
@@ -18,6 +20,7 @@ FORMATS = {
     "sympy": (),
     "latex": ("digits",),
     "python": ("name",),
+    "array": ("name",),
     "c": ("name",),
     "sql": ("dialect", "table"),
     "spreadsheet": ("columns",),
@@ -57,6 +60,8 @@ def export_model(
     for option in options:
         if option not in FORMATS[to]:
             raise SemgpError(f"the option {option!r} does not apply to the {to} export")
+    if to == "array":
+        return array_api.to_array_api(*_trainable(model, output), **options)
     recipe = recipe_of(model, output, is_runnable=to in _RUNNABLE)
     recipe = recipe.guarded() if to in _RUNNABLE else recipe
     if to == "sympy":
@@ -99,6 +104,19 @@ def recipe_of(model: Model, output: str = "prediction", is_runnable: bool = Fals
         return replace(recipe, labels=labels, threshold=front.best.threshold)
     scores = [_log_odds(each.best, is_runnable) for each in model.fronts]
     return replace(recipe, scores=scores, labels=model.classes)
+
+
+def _trainable(model: Model, output: str) -> tuple[Recipe, list[Parametric]]:
+    """A label has no gradient, so a classifier gives its log-odds unless asked otherwise."""
+    recipe, formulas = recipe_of(model, output), []
+    for front in model.fronts:
+        formula = parametric_of(front, model)
+        form = (*formula.form, Feature(model.exposure), MUL) if model.exposure else formula.form
+        if model.classes and output != "score":
+            form = front.best.calibration.applied_to(form)
+        form = (1.0, 1.0, *form, NEG, EXP, ADD, DIV) if output == "probability" else form
+        formulas.append(replace(formula, form=form))
+    return recipe, formulas
 
 
 def _log_odds(candidate: Candidate, is_runnable: bool) -> Expression:

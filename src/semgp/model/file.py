@@ -19,11 +19,15 @@ from semgp.expressions.primitives import BUILT_IN, Primitive
 from semgp.expressions.printing import to_text
 from semgp.files import replacing
 from semgp.jit.cache import digest
+from semgp.model.fields import are_numbers, distinct, field, number, one_of, require, texts
 from semgp.model.model import Calibration, Candidate, Front, Model, OperatingPoint
+from semgp.model.uncertainty_record import read_uncertainty, uncertainty_record
 
 FORMAT, VERSION = "semgp-model", 3
 MAX_BYTES = 32 << 20
 _TEXT_FIELDS = "kind", "levels", "allows_gaps", "is_verbatim"
+# Written only where they are not the default.
+_LATER = "template", "knowledge", "bounds", "exposure", "unit_weight"
 _SCORES = {
     "regression": ("rmse", "mae", "r2"),
     "classification": ("sensitivity", "specificity", "auc"),
@@ -40,6 +44,13 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     }
     schema = {name: _column_record(column) for name, column in model.schema.items()}
     document |= {"classes": model.classes, "schema": schema}
+    document |= {
+        name: getattr(model, name)
+        for name in _LATER
+        if getattr(model, name) != getattr(Model, name)
+    }
+    if "bounds" in document:
+        document["bounds"] = [each if math.isfinite(each) else None for each in model.bounds]
     if functions := _functions_by_name(model):
         document["functions"] = {each.name: _trial_values(each) for each in functions}
     for name in document.get("functions", ()):
@@ -88,7 +99,11 @@ def _front_text(front: Front, model: Model) -> str:
         fields |= {"positive": front.positive, "prevalence": front.prevalence}
     fields |= {"noise": front.noise, "remarks": front.remarks}
     fields |= {"rivals": list(map(_formula_text, front.rivals))}
-    lines = ",\n".join(f"   {_dumped(_record(each, model))}" for each in front.candidates)
+    fields |= {"starts": front.starts} if front.starts else {}
+    records = [_record(each, model) for each in front.candidates]
+    for record, known in zip(records, front.uncertainties, strict=False):
+        record["uncertainty"] = known and uncertainty_record(known)
+    lines = ",\n".join(f"   {_dumped(each)}" for each in records)
     return f'  {_dumped(fields)[:-1]}, "candidates": [\n{lines}\n  ]}}'
 
 
@@ -127,26 +142,26 @@ def _record(candidate: Candidate, model: Model) -> dict[str, Any]:
 def _model(document: Any) -> Model:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise SemgpError("it is not a semgp model")
-    version = _field(document, "version", int)
+    version = field(document, "version", int)
     if version > VERSION:
         raise SemgpError(f"its format, version {version}, is from a newer semgp; upgrade semgp")
-    _require(version >= 1, "version")
+    require(version >= 1, "version")
     for upgraded in (_from_version_1, _from_version_2)[version - 1 :]:
         document = upgraded(document)
-    task = _field(document, "task", str)
-    _require(task in _SCORES, "task")
-    columns = _distinct(document, "columns", str)
-    classes = _distinct(document, "classes", str, int, float, bool)
-    _require(len(classes) >= 2 if task == "classification" else not classes, "classes")
-    _require(len({isinstance(label, str) for label in classes}) < 2, "classes")
-    fronts = tuple(_front(each, task, set(columns)) for each in _field(document, "fronts", list))
+    task = field(document, "task", str)
+    require(task in _SCORES, "task")
+    columns = distinct(document, "columns", str)
+    classes = distinct(document, "classes", str, int, float, bool)
+    require(len(classes) >= 2 if task == "classification" else not classes, "classes")
+    require(len({isinstance(label, str) for label in classes}) < 2, "classes")
+    fronts = tuple(_front(each, task, set(columns)) for each in field(document, "fronts", list))
     positives = [front.positive for front in fronts]
     expected = [list(range(len(classes)))] if len(classes) > 2 else [[0], [1]]
-    _require(positives in expected, "fronts")
-    target, named = _field(document, "target", str), _field(document, "named", bool)
-    schema = {name: _column(each) for name, each in _field(document, "schema", dict).items()}
-    model = Model(task, target, columns, fronts, classes, named, schema)
-    stored = _field({"functions": {}} | document, "functions", dict)
+    require(positives in expected, "fronts")
+    target, named = field(document, "target", str), field(document, "named", bool)
+    schema = {name: _column(each) for name, each in field(document, "schema", dict).items()}
+    model = Model(task, target, columns, fronts, classes, named, schema, **_later_fields(document))
+    stored = field({"functions": {}} | document, "functions", dict)
     for each in _functions_by_name(model):
         if each.name in stored and stored[each.name] != _trial_values(each):
             raise SemgpError(
@@ -155,17 +170,38 @@ def _model(document: Any) -> Model:
     return model
 
 
+def _later_fields(document: dict[str, Any]) -> dict[str, Any]:
+    usual = {
+        "template": "",
+        "knowledge": [],
+        "bounds": [None, None],
+        "exposure": None,
+        "unit_weight": None,
+    }
+    record = usual | document
+    ends = field(record, "bounds", list)
+    require(are_numbers([each or 0 for each in ends], 2), "bounds")
+    bounds = tuple(
+        side * math.inf if x is None else float(x) for x, side in zip(ends, (-1, 1), strict=True)
+    )
+    weight = None if record["unit_weight"] is None else number(record, "unit_weight")
+    require(weight is None or weight > 0, "unit_weight")
+    exposure = one_of(record, "exposure", None, *document["columns"])
+    found = field(record, "template", str), texts(record, "knowledge"), bounds, exposure, weight
+    return dict(zip(_LATER, found, strict=True))
+
+
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """The fields that it lacks are left empty."""
-    fronts = _field(document, "fronts", list)
-    _require(all(type(front) is dict for front in fronts), "fronts")
+    fronts = field(document, "fronts", list)
+    require(all(type(front) is dict for front in fronts), "fronts")
     empty = {"noise": "", "rivals": [], "remarks": []}
     return document | {"ranges": {}, "fronts": [front | empty for front in fronts]}
 
 
 def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
     """It matched categories verbatim, and took a gap for none of them."""
-    ranges, levels = _field(document, "ranges", dict), _field(document, "levels", dict)
+    ranges, levels = field(document, "ranges", dict), field(document, "levels", dict)
     schema = {
         name: {"kind": None, "range": ends, "notation": None} for name, ends in ranges.items()
     }
@@ -175,15 +211,15 @@ def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _column(record: Any) -> Column:
-    kind = _one_of(record, "kind", None, *KINDS)
+    kind = one_of(record, "kind", None, *KINDS)
     if kind == "text":
-        flags = {name: _field(record, name, bool) for name in _TEXT_FIELDS[2:]}
-        return Column(kind, levels=_distinct(record, "levels", str), **flags)
+        flags = {name: field(record, name, bool) for name in _TEXT_FIELDS[2:]}
+        return Column(kind, levels=distinct(record, "levels", str), **flags)
     ends, written = (
-        _field(record, "range", list, NoneType),
-        _field(record, "notation", dict, NoneType),
+        field(record, "range", list, NoneType),
+        field(record, "notation", dict, NoneType),
     )
-    _require(ends is None or _are_numbers(ends, 2) and ends[0] <= ends[1], "range")
+    require(ends is None or are_numbers(ends, 2) and ends[0] <= ends[1], "range")
     return Column(
         kind,
         ends and (float(ends[0]), float(ends[1])),
@@ -193,29 +229,36 @@ def _column(record: Any) -> Column:
 
 def _notation(record: Any) -> Notation:
     return Notation(
-        _one_of(record, "decimal", None, ".", ","),
-        _field(record, "unit", str),
-        _one_of(record, "date_order", None, *DATE_ORDERS),
-        _one_of(record, "date_parts", "", *DATE_PARTS),
-        _texts(record, "shapes"),
-        _texts(record, "gaps"),
+        one_of(record, "decimal", None, ".", ","),
+        field(record, "unit", str),
+        one_of(record, "date_order", None, *DATE_ORDERS),
+        one_of(record, "date_parts", "", *DATE_PARTS),
+        texts(record, "shapes"),
+        texts(record, "gaps"),
     )
 
 
 def _front(record: Any, task: str, columns: set[str]) -> Front:
-    listed = _field(record, "candidates", list)
+    listed = field(record, "candidates", list)
     candidates = tuple(_candidate(each, task, columns) for each in listed)
-    chosen, trade_off = _field(record, "chosen", int), _field(record, "trade_off", str)
-    _require(0 <= chosen < len(candidates), "chosen")
-    _require(trade_off in ("size", "rates"), "trade_off")
-    rivals = tuple(_formula(text, columns) for text in _texts(record, "rivals"))
-    noise, remarks = _field(record, "noise", str), _texts(record, "remarks")
+    chosen, trade_off = field(record, "chosen", int), field(record, "trade_off", str)
+    require(0 <= chosen < len(candidates), "chosen")
+    require(trade_off in ("size", "rates"), "trade_off")
+    rivals = tuple(_formula(text, columns) for text in texts(record, "rivals"))
+    noise, remarks = field(record, "noise", str), texts(record, "remarks")
     front = Front(candidates, chosen, trade_off, noise=noise, rivals=rivals, remarks=remarks)
+    starts = distinct({"starts": []} | record, "starts", int)
+    require(all(0 <= each < len(candidates) for each in starts), "starts")
+    known = (each["uncertainty"] for each in listed if "uncertainty" in each)
+    uncertainties = tuple(
+        None if each is None else read_uncertainty(each, columns) for each in known
+    )
+    front = replace(front, starts=starts, uncertainties=uncertainties)
     if task == "regression":
         return front
-    prevalence = _number(record, "prevalence")
-    _require(0 < prevalence < 1, "prevalence")
-    return replace(front, positive=_field(record, "positive", int), prevalence=prevalence)
+    prevalence = number(record, "prevalence")
+    require(0 < prevalence < 1, "prevalence")
+    return replace(front, positive=field(record, "positive", int), prevalence=prevalence)
 
 
 def _formula(text: str, columns: set[str]) -> Expression:
@@ -227,60 +270,20 @@ def _formula(text: str, columns: set[str]) -> Expression:
 
 
 def _candidate(record: Any, task: str, columns: set[str]) -> Candidate:
-    expression = _formula(_field(record, "formula", str), columns)
-    given = _field(record, "scores", dict)
+    expression = _formula(field(record, "formula", str), columns)
+    given = field(record, "scores", dict)
     scores = {
-        name: math.nan if given.get(name, 0) is None else _number(given, name)
+        name: math.nan if given.get(name, 0) is None else number(given, name)
         for name in _SCORES[task]
     }
     if task == "regression":
         return Candidate(expression, scores)
-    line = _field(record, "calibration", dict)
-    scale = None if line.get("scale", 0) is None else _number(line, "scale")
-    calibration = Calibration(_number(line, "slope"), _number(line, "intercept"), scale)
-    _require(calibration.slope >= 0 and (scale is None or scale > 0), "calibration")
-    curve = _field(record, "curve", list)
-    _require(all(_are_numbers(point, 3) for point in curve), "curve")
+    line = field(record, "calibration", dict)
+    scale = None if line.get("scale", 0) is None else number(line, "scale")
+    calibration = Calibration(number(line, "slope"), number(line, "intercept"), scale)
+    require(calibration.slope >= 0 and (scale is None or scale > 0), "calibration")
+    curve = field(record, "curve", list)
+    require(all(are_numbers(point, 3) for point in curve), "curve")
     points = tuple(OperatingPoint(*map(float, point)) for point in curve)
-    threshold, is_vote = _number(record, "threshold"), _field(record, "vote", bool)
+    threshold, is_vote = number(record, "threshold"), field(record, "vote", bool)
     return Candidate(expression, scores, threshold, calibration, points, is_vote)
-
-
-def _require(holds: bool, key: str) -> None:
-    if not holds:
-        raise SemgpError(f"it is damaged: {key!r:.60} is missing or wrong")
-
-
-def _field(record: Any, key: str, *types: type) -> Any:
-    _require(isinstance(record, dict) and key in record and type(record[key]) in types, key)
-    return record[key]
-
-
-def _one_of(record: Any, key: str, *choices: str | None) -> Any:
-    _require(_field(record, key, str, NoneType) in choices, key)
-    return record[key]
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and math.isfinite(value)
-
-
-def _are_numbers(values: Any, count: int) -> bool:
-    return type(values) is list and len(values) == count and all(map(_is_number, values))
-
-
-def _texts(record: Any, key: str) -> tuple[str, ...]:
-    _require(all(type(each) is str for each in _field(record, key, list)), key)
-    return tuple(record[key])
-
-
-def _number(record: Any, key: str) -> float:
-    _require(_is_number(_field(record, key, int, float)), key)
-    return float(record[key])
-
-
-def _distinct(record: Any, key: str, *types: type) -> tuple[Any, ...]:
-    values = _field(record, key, list)
-    _require(all(type(each) in types and each == each for each in values), key)
-    _require(len(set(values)) == len(values), key)
-    return tuple(values)

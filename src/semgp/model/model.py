@@ -11,12 +11,14 @@ A row on which a chosen `expression` is not finite has no prediction, and nor ha
 in any of the `required_categories`.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from semgp.data.schema import Schema
 from semgp.expressions.expression import Expression, Feature, features_of
+from semgp.expressions.parametric import Parametric
 from semgp.expressions.primitives import ADD, ATAN, DIV, MUL
 
 Label = str | int | float | bool
@@ -63,6 +65,28 @@ class Candidate:
         return self.calibration.applied_to(self.expression)
 
 
+class Scatter(NamedTuple):
+    """Of new observations about a formula, as `semgp.model.scatter` reads it."""
+
+    distribution: str
+    dispersion: float  # the factor on that distribution's variance
+    # A bound's normal score is `stretch` times Student's t, plus a correction.
+    freedom: float
+    stretch: float
+    corrections: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    formula: Parametric  # without the factor of an exposure
+    errors: tuple[float, ...]  # of its values; 0 for one that is held
+    # The covariance of its first values is this matrix times its transpose.
+    root: tuple[tuple[float, ...], ...]
+    freedom: float  # the residual degrees of freedom
+    scatter: Scatter | None = None  # for a row whose weight is not known
+    weighted_scatter: Scatter | None = None
+
+
 @dataclass(frozen=True)
 class Front:
     candidates: Sequence[Candidate]
@@ -77,6 +101,12 @@ class Front:
     # Formulas that the data cannot tell from the chosen one. They need not be on the front.
     rivals: tuple[Expression, ...] = ()
     remarks: tuple[str, ...] = ()  # sentences on how the chosen one was selected
+    starts: tuple[int, ...] = ()  # the rows that are the user's starting formulas
+    uncertainties: Sequence[Uncertainty | None] = ()  # by row
+
+    @property
+    def uncertainty(self) -> Uncertainty | None:
+        return self.uncertainties[self.chosen] if self.chosen < len(self.uncertainties) else None
 
     @property
     def best(self) -> Candidate:
@@ -96,6 +126,11 @@ class Model:
     classes: tuple[Label, ...] = ()  # sorted
     named: bool = True  # False if the training table had no column names
     schema: Schema = field(default_factory=dict)  # of the columns that any of its formulas reads
+    template: str = ""
+    knowledge: tuple[str, ...] = ()  # a sentence for each constraint that its formulas keep to
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    exposure: str | None = None  # the column that each of its formulas ends by multiplying with
+    unit_weight: float | None = None  # the mean of `sample_weight / sigma^2`, if either was given
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:

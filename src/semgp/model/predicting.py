@@ -33,7 +33,7 @@ class Predictor:
 
     @cached_property
     def _text_columns(self) -> list[str]:
-        used = {feature.column for feature in self.model.features if feature.kind == "equals"}
+        used = {feature.column for feature in self.model.features if feature.reads_categories}
         return [
             name for name, column in self.model.schema.items() if name in used and column.levels
         ]

@@ -25,6 +25,8 @@ def front_rows(model: Model) -> list[dict[str, Any]]:
                 row["threshold"] = candidate.threshold
             if has_vote:
                 row["vote"] = candidate.is_vote
+            if any(each.starts for each in model.fronts):
+                row["start"] = place in front.starts
             row |= {"chosen": place == front.chosen, "formula": to_text(candidate.expression)}
             rows.append(row)
     return rows

@@ -31,6 +31,7 @@ _TILE_ROWS = 256
 _TOLERANCE = 1e-7
 _RANK_GUARD = 1e-15  # damping that keeps two equal terms from making the equations singular
 _CURVATURE, _NEGATIVE_GRADIENT, _SPARE = range(3)
+_FIRST: Any = np.int64(0)  # a literal 0 would compile its callees a second time
 
 
 class Fit(NamedTuple):
@@ -100,9 +101,9 @@ def _apply_criterion(job: Any, tile: Any, address: int) -> float:
 
 
 @noinline
-def _deviance(job: Any) -> float:
+def deviance_on(job: Any, first_tile: int, last_tile: int) -> float:
     deviance = 0.0
-    for place in range(len(job.tiles)):
+    for place in range(first_tile, last_tile):
         job.machine.columns = start_of(job.tiles[place])
         deviance += _apply_criterion(
             job, job.tiles[place], execute(job.machine, job.program[: job.size])
@@ -111,13 +112,15 @@ def _deviance(job: Any) -> float:
 
 
 @noinline
-def _write_equations(job: Any, places: np.ndarray, equations: Any) -> None:
+def write_equations(
+    job: Any, places: np.ndarray, equations: Any, first_tile: int, last_tile: int
+) -> None:
     count, matrix, weighted = job.machine.count, equations.matrix, _vector(job, _SPARE)
     for a in range(len(places)):
         equations.negative_gradient[a] = 0.0
         for b in range(a + 1):
             matrix[a, b] = 0.0
-    for place in range(len(job.tiles)):
+    for place in range(first_tile, last_tile):
         job.machine.columns = start_of(job.tiles[place])
         outputs = differentiate(job.machine, job.tape, job.program[: job.size], places, job.unit)
         _apply_criterion(job, job.tiles[place], outputs)
@@ -140,17 +143,17 @@ def solve_linear(job: Any) -> float:
     if len(linear):
         for place in linear:
             job.program[place] = 0
-        _write_equations(job, linear, job.linear_equations)
+        write_equations(job, linear, job.linear_equations, _FIRST, len(job.tiles))
         solve(job.linear_equations, len(linear), _RANK_GUARD)
         for at, place in enumerate(linear):
             job.program[place] = constant(job.linear_equations.step[at])
-    return _deviance(job)
+    return deviance_on(job, _FIRST, len(job.tiles))
 
 
 @inner
 def _linearise(job: Any) -> int:
     copy_bytes(start_of(job.remembered), start_of(job.program), 8 * job.size)
-    _write_equations(job, job.free[: job.free_count], job.equations)
+    write_equations(job, job.free[: job.free_count], job.equations, _FIRST, len(job.tiles))
     return job.free_count
 
 
@@ -174,22 +177,37 @@ minimise = levenberg_marquardt(
 
 @kernel
 def _measure(job: Any) -> float:
-    return _deviance(job)
+    return deviance_on(job, _FIRST, len(job.tiles))
 
 
 @kernel
 def _fit(job: Any, steps: int) -> float:
     deviance = minimise(job, job.equations, steps, solve_linear(job))
-    _write_equations(job, job.free[: job.free_count], job.equations)
+    write_equations(job, job.free[: job.free_count], job.equations, _FIRST, len(job.tiles))
     solve(job.equations, job.free_count, 1e-13)
     return deviance
+
+
+@kernel
+def _write_slopes(job: Any, places: np.ndarray, out: np.ndarray) -> None:
+    """The outputs go in the last row of `out`."""
+    rows = min(out.shape[1], _TILE_ROWS)
+    for tile in range(len(job.tiles)):
+        job.machine.columns = start_of(job.tiles[tile])
+        outputs = differentiate(job.machine, job.tape, job.program[: job.size], places, job.unit)
+        size = 8 * min(rows, out.shape[1] - tile * rows)
+        for at in range(len(out)):
+            source = job.tape.gradients[places[at]] if at < len(places) else outputs
+            copy_bytes(start_of(out[at]) + 8 * tile * rows, source, size)
 
 
 class Fitter:
     """Fits expressions to one dataset. `criterion` sees outputs and targets divided by `unit`."""
 
-    def __init__(self, data: Dataset, criterion: Operator, unit: float = 1.0) -> None:
-        self.data, self._tile_rows = data, min(data.rows, _TILE_ROWS)
+    def __init__(
+        self, data: Dataset, criterion: Operator, unit: float = 1.0, tile_rows: int = _TILE_ROWS
+    ) -> None:
+        self.data, self._tile_rows = data, min(data.rows, tile_rows)
         self._count = vector_length(self._tile_rows, np.float64)
         self.job = FitJob(
             criterion=Bound(criterion),
@@ -226,7 +244,7 @@ class Fitter:
             job.equations, job.linear_equations = normal_equations(most), normal_equations(most)
             self._has_tape = True
 
-    def _load(self, expression: Expression, with_derivatives: bool) -> None:
+    def load(self, expression: Expression, with_derivatives: bool) -> None:
         size = self.job.size = len(expression)
         self.make_room(
             (each for each in expression if isinstance(each, Primitive)), size, with_derivatives
@@ -234,8 +252,17 @@ class Fitter:
         self.job.program[:size] = encode(expression, self.data.features, self._primitives)
 
     def deviance(self, expression: Expression) -> float:
-        self._load(expression, with_derivatives=False)
+        self.load(expression, with_derivatives=False)
         return float(_measure(self.job))
+
+    def slopes(
+        self, expression: Expression, places: Sequence[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs, and their derivatives by the leaves at `places`, in rising order."""
+        self.load(expression, with_derivatives=True)
+        out = np.empty((len(places) + 1, self.data.rows))
+        _write_slopes(self.job, np.array(places, np.int64), out)
+        return out[-1], out[:-1] / self.job.unit
 
     def fit(
         self,
@@ -248,7 +275,7 @@ class Fitter:
 
         Under a quadratic criterion, `linear` may name those in which the output is linear.
         """
-        self._load(expression, with_derivatives=True)
+        self.load(expression, with_derivatives=True)
         job, nodes = self.job, list(expression)
         job.free[: len(free)], job.free_count = free, len(free)
         job.linear[: len(linear)], job.linear_count = linear, len(linear)

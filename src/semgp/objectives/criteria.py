@@ -6,6 +6,7 @@ of the first (`negative_gradient`). Vectors are passed as addresses, and `like` 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -29,7 +30,8 @@ _LEAST_CURVATURE = np.float32(1e-6)
 
 
 def _for(criterion: Operator, element: type, **options: Any) -> Operator:
-    # Calling an operator would insist on the number type of its default.
+    # Calling an operator would insist on the number type of its default. The options must be in
+    # the order of its arguments.
     return replace(criterion, options={"like": np.empty(0, element), **options})
 
 
@@ -107,6 +109,40 @@ def logistic_criterion(element: type) -> Operator:
     return _for(
         _logistic, element, **{key: value_loop(each, element) for key, each in loops.items()}
     )
+
+
+@CRITERION.define
+def _of_three_loops(
+    outputs: int,
+    targets: int,
+    weights: int,
+    curvature: int,
+    negative_gradient: int,
+    count: int,
+    like: Any = _LIKE,
+    deviance_loop: int = 0,
+    slope_loop: int = 0,
+    curvature_loop: int = 0,
+    factor: float = 1.0,
+) -> float:
+    w = pointer(weights, like.dtype)
+    h, g = pointer(curvature, like.dtype), pointer(negative_gradient, like.dtype)
+    arguments = outputs, targets, targets, count, NO_SCALAR
+    call_value(deviance_loop, (curvature,) + arguments)
+    deviance = factor * dot(h, w, count)
+    call_value(slope_loop, (negative_gradient,) + arguments)
+    call_value(curvature_loop, (curvature,) + arguments)
+    for i in range(count):
+        g[i] *= factor * w[i]
+        h[i] *= factor * w[i]
+    return deviance
+
+
+def criterion_from(parts: Sequence[Primitive], element: type, factor: float) -> Operator:
+    """From one row's deviance, negative gradient and curvature, which `factor` multiplies."""
+    names = "deviance_loop", "slope_loop", "curvature_loop"
+    loops = {name: value_loop(each, element) for name, each in zip(names, parts, strict=True)}
+    return _for(_of_three_loops, element, **loops, factor=float(factor))
 
 
 @CRITERION.define

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -54,6 +55,10 @@ class Objective:
     finding: ClassVar[str] = ""
     # Scaling an output and its target by s scales the loss by s to this power, if there is one.
     degree: ClassVar[float | None] = None
+    # Whether an output is the logarithm or the log-odds of the prediction, rather than itself.
+    has_link: ClassVar[bool] = False
+    # That of a new observation about the prediction: "normal", "gamma", "counts" or "beta".
+    distribution: ClassVar[str] = "normal"
     # What a front trades: error against "size", or the two "rates" of a classifier.
     trade_off: ClassVar[Literal["size", "rates"]] = "size"
 
@@ -65,6 +70,9 @@ class Objective:
     def alternatives(self, data: Dataset) -> list[Objective]:
         """The noise models among which model selection chooses, each adapted to `data`."""
         return [self]
+
+    def check_target(self, y: np.ndarray) -> None:
+        """Raise an error if this kind of noise cannot have given these values."""
 
     def adapted_to(self, data: Dataset) -> Self:
         """A copy with whatever depends on the table, such as a threshold, set from `data`."""
@@ -106,6 +114,46 @@ class Objective:
     def mean(self, outputs: np.ndarray) -> np.ndarray:
         """The inverse of `link`."""
         return outputs
+
+    def output_for(self, formula: Expression) -> Expression:
+        """The formula for the output, from that for the mean."""
+        return formula
+
+    def formula_for(self, output: Expression) -> Expression:
+        """The inverse of `output_for`."""
+        return output
+
+    def variance(self, means: np.ndarray) -> np.ndarray:
+        """Of the noise about these means, up to a factor."""
+        return np.ones(len(means))
+
+    def dispersion(self, means: np.ndarray, data: Dataset) -> float:
+        """The noise variance under which least squares would have this loss's standard errors.
+
+        It is the sandwich estimate. A loss with a corner has no curvature on any one row, so the
+        curvature is taken over a window that narrows as the rows grow.
+        """
+        weights, errors = data.unit_weights, data.y - means
+        window = 2.5 * float(np.quantile(abs(errors), 0.6)) * data.rows**-0.2 + 1e-300
+        steps = window * np.array([-1, -1e-3, 0, 1e-3, 1])[:, None]
+        seen = (means + steps - self.centre) / self.unit, (data.y - self.centre) / self.unit
+        far_below, below, middle, above, far_above = losses.losses_of(self.loss, *seen)
+        curvature = weights @ (far_below + far_above - 2 * middle) / data.rows
+        slopes = np.maximum(abs(above - middle), abs(middle - below)) / 1e-3
+        return float(window**2 * (weights @ slopes**2) / data.rows / curvature**2)
+
+    def for_templates(self) -> Objective:
+        """What a template is fitted by in its place, which must need nothing but `criterion`."""
+        return self
+
+    def linearised(self, data: Dataset, pilot: Expression | None) -> Dataset:
+        """A target and weights on which least squares is like this objective near `pilot`."""
+        return self.for_sums(data, pilot)[1]
+
+    def linearised_at(self, outputs: np.ndarray, data: Dataset) -> Dataset:
+        """The working target and weights of a Newton step from these outputs."""
+        slope, curvature = self.derivatives(outputs, data.y)
+        return replace(data, y=outputs + slope / curvature, weights=data.unit_weights * curvature)
 
     def outliers(self, formula: Expression, data: Dataset) -> Sequence[int]:
         """The rows that had next to no say in the formula's fit, the furthest first."""
@@ -174,6 +222,14 @@ class Normal(_Standardised):
     def offset(self, data: Dataset) -> float:
         return data.rows * math.log(self.standard_scale(data)[1])
 
+    def dispersion(self, means: np.ndarray, data: Dataset) -> float:
+        return pearson_dispersion(self, means, data)
+
+
+def pearson_dispersion(objective: Objective, means: np.ndarray, data: Dataset) -> float:
+    squares = (data.y - means) ** 2 / (objective.variance(means) + 1e-300)
+    return float(data.unit_weights @ squares) / data.rows
+
 
 @dataclass(frozen=True)
 class Laplace(_Standardised):
@@ -181,6 +237,31 @@ class Laplace(_Standardised):
 
     loss: Primitive = losses.absolute
     degree = 1.0
+
+
+@dataclass(frozen=True)
+class Quantile(_Standardised):
+    """The pinball loss, whose best prediction has this `share` of the targets below it."""
+
+    loss: Primitive = losses.pinball(0.5)
+    share: float = 0.5
+    degree = 1.0
+
+    @classmethod
+    def at(cls, share: float) -> Quantile:
+        return cls(losses.pinball(share), share=share)
+
+    @property
+    def name(self) -> str:
+        return f"quantile {self.share:g}"
+
+    def prepared_for(self, data: Dataset) -> Self:
+        return self.adapted_to(data)
+
+    def likelihood_scale(self, rows: float) -> float:
+        """As under normal noise, where a far quantile rests on few of the rows."""
+        density = NormalDist().pdf(NormalDist().inv_cdf(self.share))
+        return rows * density**2 / (self.share * (1 - self.share))
 
 
 @dataclass(frozen=True)
@@ -224,6 +305,16 @@ class Bernoulli(Objective):
 
     def mean(self, outputs: np.ndarray) -> np.ndarray:
         return (1 + np.tanh(outputs / 2)) / 2
+
+    def variance(self, means: np.ndarray) -> np.ndarray:
+        """A class's formula gives log-odds, so this is the variance on that scale."""
+        return 1 / self.derivatives(means, means)[1]
+
+    def dispersion(self, means: np.ndarray, data: Dataset) -> float:
+        return 1.0
+
+    def linearised(self, data: Dataset, pilot: Expression | None) -> Dataset:
+        return self.linearised_at(data.evaluate([pilot or (float(self.link(data.mean)),)])[0], data)
 
     def strata(self, y: np.ndarray) -> np.ndarray | None:
         return (y > 0.5).view(np.int8)

@@ -13,9 +13,9 @@ from typing import Self
 import numpy as np
 
 from semgp.data.dataset import Dataset
-from semgp.errors import SemgpError
 from semgp.expressions.expression import Expression
 from semgp.objectives.constants import Fit, Fitter, free_places
+from semgp.objectives.families import Relative
 from semgp.objectives.likelihoods import Normal, Objective
 from semgp.problems.table import TableProblem
 
@@ -90,18 +90,18 @@ class _ReweightingFitter(Fitter):
 class Proportional(_Reweighted):
     """Noise in proportion to the prediction, by the gamma deviance. It is unbiased for the mean."""
 
-    fits_the_mean, degree = True, 0.0
+    fits_the_mean, degree, distribution = True, 0.0, "gamma"
     finding = "The noise grows in proportion to the target, so relative errors were minimised."
 
     @property
     def name(self) -> str:
         return "relative"
 
+    def check_target(self, y: np.ndarray) -> None:
+        Relative().check_target(y)
+
     def adapted_to(self, data: Dataset) -> Self:
-        if data.y.min() <= 0 <= data.y.max():
-            raise SemgpError(
-                "loss='relative' needs a target that is never 0 and never changes sign"
-            )
+        self.check_target(data.y)
         return super().adapted_to(self._weighted(data))
 
     def _weighted(self, data: Dataset) -> Dataset:
@@ -122,6 +122,12 @@ class Proportional(_Reweighted):
 
     def offset(self, data: Dataset) -> float:
         return float(np.log(abs(data.y)).sum())
+
+    def variance(self, means: np.ndarray) -> np.ndarray:
+        return means**2
+
+    def for_templates(self) -> Objective:
+        return Relative()
 
     def problem(self, data: Dataset) -> TableProblem:
         return super().problem(self._weighted(data))
@@ -184,6 +190,10 @@ class HeavyTailed(_Reweighted):
     def offset(self, data: Dataset) -> float:
         return super().offset(data) + _HEAVY_TAILS_PRIOR
 
+    def dispersion(self, means: np.ndarray, data: Dataset) -> float:
+        nu, variance = _DEGREES_OF_FREEDOM, self._scaled_errors(means, data, 0)[1]
+        return variance * self.standard_scale(data)[1] ** 2 * (nu + 3) / (nu + 1)
+
     def outliers(self, formula: Expression, data: Dataset) -> Sequence[int]:
         scaled = self._scaled_errors(data.evaluate([formula])[0], data, len(free_places(formula)))[
             0
@@ -194,6 +204,9 @@ class HeavyTailed(_Reweighted):
 @dataclass(frozen=True)
 class UnknownNoise(Normal):
     """Least squares, unless the data favours another kind of noise."""
+
+    def for_templates(self) -> Objective:
+        return Normal()
 
     def alternatives(self, data: Dataset) -> list[Objective]:
         kinds: list[Objective] = [Normal(), HeavyTailed()]

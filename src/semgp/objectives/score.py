@@ -4,6 +4,8 @@ Kernels and Python share the one `Score` record, and the one function that reads
 """
 
 import math
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -20,14 +22,15 @@ LEAST_GAIN_PER_NODE = 0.0006
 _OPERATOR_COSTS = {"exp": 1.5, "square": 2.0, "sqrt": 2.0, "pow": 2.0, "log": 3.0, "tanh": 4.0}
 _OPERATOR_COSTS |= dict.fromkeys(("abs", "min", "max", "if_positive"), 3.0)
 _OPERATOR_COSTS |= dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "atan"), 5.0)
+NO_COSTS: Mapping[str, float] = MappingProxyType({})
 # A law seldom reads a column twice. A long sum does so anyway, so only the first repeats count.
 _REPEAT_COST, _MOST_REPEATS = 2.0, 2
 _CURVE_COST = 2.0  # for any formula but a weighted sum of columns, which is the first guess
 _SIMPLE_NUMBER_SHARE = 0.5  # of how much more surprising a simple number is than 1
 
 
-def operator_cost(primitive: Primitive) -> float:
-    return _OPERATOR_COSTS.get(primitive.name, 1.0)
+def operator_cost(primitive: Primitive, given: Mapping[str, float] = NO_COSTS) -> float:
+    return given.get(primitive.name, _OPERATOR_COSTS.get(primitive.name, 1.0))
 
 
 def _is_straight(expression: Expression) -> bool:
@@ -43,14 +46,14 @@ def _is_straight(expression: Expression) -> bool:
     )
 
 
-def complexity(expression: Expression) -> float:
+def complexity(expression: Expression, costs: Mapping[str, float] = NO_COSTS) -> float:
     """The length of a formula's description, in nats: about one for each node."""
     columns = [node for node in expression if isinstance(node, Feature)]
     total = len(columns) + _REPEAT_COST * min(len(columns) - len(set(columns)), _MOST_REPEATS)
     total += 0.0 if _is_straight(expression) else _CURVE_COST
     for node in expression:
         if isinstance(node, Primitive):
-            total += operator_cost(node)
+            total += operator_cost(node, costs)
         elif isinstance(node, float):
             simple = as_simple(node)
             total += 1 + (

@@ -67,11 +67,11 @@ def _stops(model: Model, frame: Frame, column: str) -> tuple[Any, np.ndarray, np
     if kinds == {"missing"}:
         is_gap, rows = np.unique(frame.read(used[0]), return_index=True)
         return ["(gap)" if each else "(no gap)" for each in is_gap], rows, _NO_RUG
-    if "equals" in kinds:
+    if kinds & {"equals", "table"}:
         categories = frame.levels(column)
         codes, rows, counts = np.unique(categories.codes, return_index=True, return_counts=True)
         names = ["(gap)" if code < 0 else categories.values[code] for code in codes]
-        in_formula = {feature.level for feature in used}
+        in_formula = {feature.level for feature in used if feature.kind == "equals"}
         order = sorted(range(len(codes)), key=lambda at: (names[at] not in in_formula, -counts[at]))
         shown = sorted(order[:_MOST_CATEGORIES], key=names.__getitem__)
         return [names[at] for at in shown], rows[shown], _NO_RUG

@@ -1,7 +1,7 @@
 """Scoring finished formulas in float64 and the user's units, and choosing among them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from semgp.expressions.primitives import MUL, Primitive
 from semgp.expressions.simplify import simplify
 from semgp.objectives.constants import Fit, Fitter, free_places, linear_places
 from semgp.objectives.likelihoods import Objective
-from semgp.objectives.score import LEAST_GAIN_PER_NODE, Score, complexity, evidence
+from semgp.objectives.score import LEAST_GAIN_PER_NODE, NO_COSTS, Score, complexity, evidence
 from semgp.pareto.dominance import distinct_front
 from semgp.selection.support import without_idle_parts
 from semgp.settings import Settings
@@ -47,8 +47,15 @@ def best_of(candidates: Iterable[Scored]) -> Scored:
 class Scorer:
     """The score on one set of rows."""
 
-    def __init__(self, data: Dataset, objective: Objective, node_penalty: float) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        objective: Objective,
+        node_penalty: float,
+        costs: Mapping[str, float] = NO_COSTS,
+    ) -> None:
         self.data, self.objective, self._node_penalty = data, objective, node_penalty
+        self._costs = costs
 
     @cached_property
     def fitter(self) -> Fitter:
@@ -58,7 +65,7 @@ class Scorer:
     def constant(self) -> Expression:
         """The best formula that reads no column."""
         if np.ptp(self.data.y) == 0:
-            return (float(self.data.y[0]),)
+            return (float(self.objective.link(self.data.y[0])),)
         start = (float(self.objective.link(self.data.mean)),)
         return start if self.objective.fits_the_mean else self.fitter.fit(start, [0]).expression
 
@@ -94,7 +101,7 @@ class Scorer:
     def penalty(self, expression: Expression) -> float:
         # The more columns there are, the likelier it is that one moves with the target by chance.
         chance = _CHANCE_NATS * math.log(len(self.data.features)) if features_of(expression) else 0
-        return self.score.node_penalty * complexity(expression) + chance
+        return self.score.node_penalty * complexity(expression, self._costs) + chance
 
     def unexplained(self, deviance: float) -> float:
         return deviance / (self.null_deviance + 1e-300)
@@ -129,8 +136,9 @@ class ModelSelection:
         self._settings = settings
         final = data.sample(FINAL_ROWS, settings.seed, self.objective.strata(data.y))
         quick = final.sample(QUICK_ROWS, settings.seed, self.objective.strata(final.y))
-        self.final = Scorer(final, self.objective, node_penalty)
-        self.quick = self.final if quick is final else Scorer(quick, self.objective, node_penalty)
+        scoring = self.objective, node_penalty, settings.function_costs
+        self.final = Scorer(final, *scoring)
+        self.quick = self.final if quick is final else Scorer(quick, *scoring)
 
     def on_sample(self, rows: int) -> "ModelSelection":
         sample = self.data.sample(rows, self._settings.seed)
@@ -156,6 +164,10 @@ class ModelSelection:
             if total < math.inf and not is_waived and not each.accepts(expression, self.data):
                 total += each.penalty
         return total
+
+    def keeps_to_constraints(self, expression: Expression) -> bool:
+        """To the user's own."""
+        return self._settings.accepts(expression, self.data)
 
     def allows(self, expression: Expression) -> bool:
         return self._violation(expression) < math.inf

@@ -32,8 +32,10 @@ class _Offer(NamedTuple):
     place: int
 
 
-def _best_offer(value: float, error: float, is_exponent: bool, in_sine: bool, place: int) -> _Offer:
-    size = abs(value)
+def best_offer(expression: Expression, place: int, error: float) -> _Offer:
+    """For the constant at `place`, which has this standard error."""
+    value, is_exponent = cast(float, expression[place]), expression[place + 1 : place + 2] == (POW,)
+    size, in_sine = abs(value), _in_sine(expression, place)
     error = max(error, 1e-13 * size, 1e-300)
     width = _EXPONENT_WIDTH if is_exponent else _RELATIVE_WIDTH * max(size, error)
     saved = math.log(max(width / (math.sqrt(math.tau) * error), 10.0))
@@ -101,8 +103,7 @@ class _Rounding:
             if not any(math.isclose(value, each, rel_tol=1e-3) for each in refused):
                 is_known = math.isfinite(variance)
                 error = math.sqrt(abs(variance) * noise) if is_known else 1e3 * abs(value)
-                is_exponent = nodes[place + 1 : place + 2] == (POW,)
-                offers.append(_best_offer(value, error, is_exponent, _in_sine(nodes, place), place))
+                offers.append(best_offer(nodes, place, error))
         return sorted((each for each in offers if each.log_odds > 0), reverse=True)
 
     def run(self, expression: Expression) -> Fit:

@@ -1,12 +1,13 @@
 """What a user should know about the chosen formula: its noise model, its rivals and its limits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from semgp.data.dataset import Dataset
 from semgp.expressions.expression import Expression, features_of
+from semgp.expressions.parametric import Parametric
 from semgp.expressions.printing import to_text
 from semgp.objectives.likelihoods import Objective
 from semgp.selection.choosing import Scored, best_of
@@ -27,13 +28,15 @@ SHRUNK = (
 
 @dataclass(frozen=True)
 class Verdict:
-    noise: str = ""  # the name of the objective that the formula was chosen under
+    objective: Objective | None = None  # that the formula was chosen under
     rivals: tuple[Expression, ...] = ()
     remarks: tuple[str, ...] = ()  # full sentences
     outliers: Sequence[int] = ()  # rows, the furthest first
     # For calibrating: some rows, by how much each one's own target raised its output under a
     # model, and that model's effective number of constants.
     optimism: tuple[Dataset, np.ndarray, float] | None = field(default=None, repr=False)
+    # For the formulas of a template: their parameters by name, and what each unknown function is.
+    named: Mapping[Expression, Parametric] = field(default_factory=dict)
 
 
 def close_rivals(candidates: Sequence[Scored], data: Dataset) -> tuple[Expression, ...]:
@@ -84,9 +87,7 @@ def verdict_on(
             f"These rows cannot tell the chosen formula from {_counted(rivals, 'close rival')}, "
             "which may differ from it beyond the rows."
         )
-    return Verdict(
-        objective.name, rivals, tuple(remarks), objective.outliers(best.expression, data)
-    )
+    return Verdict(objective, rivals, tuple(remarks), objective.outliers(best.expression, data))
 
 
 def describe_outliers(rows: Sequence[int], data: Dataset, formula: Expression) -> str:

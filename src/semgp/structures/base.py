@@ -19,6 +19,8 @@ class Structure(ABC):
     # What the unknown part is fitted by, if the fit's own objective does not apply to `data`.
     # Whole formulas are then refitted and chosen by the fit's own, on the original table.
     surrogate: Objective | None = None
+    # Whether what `outer` returns is final, or may be simplified as a whole.
+    keeps_form: bool = False
 
     @abstractmethod
     def outer(self, inner: Expression) -> Expression: ...

@@ -118,7 +118,7 @@ class Enumeration:
         objective = selection.objective
         pilot = archive.best.expression if done else None
         fitter = _ShapeFitter(
-            objective.for_sums(selection.data, pilot)[1], selection.functions, self._seed
+            objective.linearised(selection.data, pilot), selection.functions, self._seed
         )
         found = fitter.fit_batch(done, tuning.SHAPES_PER_ROUND)
         if objective.sets_rows_aside and (done // tuning.SHAPES_PER_ROUND).bit_count() == 1:

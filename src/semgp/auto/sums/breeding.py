@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from semgp.auto.sums.constants import tune
-from semgp.auto.sums.guards import passes_guards
+from semgp.auto.sums.guards import is_forbidden, passes_guards
 from semgp.auto.sums.proposing import propose_term
 from semgp.auto.sums.state import (
     CURVATURE,
@@ -25,6 +25,7 @@ from semgp.auto.sums.state import (
     set_shrinkage,
     size_of,
     standardise,
+    term_of,
     write_sum,
 )
 from semgp.auto.tuning import (
@@ -51,15 +52,15 @@ _MOST_DONORS = 64  # terms of each parent
 
 
 @noinline
-def best_use(total: Any, program: np.ndarray, deviance: float, room: int) -> tuple[float, int]:
-    """The change in cost from adding a term, or from its best swap, and the column it would take.
+def best_use(total: Any, program: np.ndarray, deviance: float, room: int) -> Any:
+    """The change in cost from adding a term, or from its best swap; its column; its weight's sign.
 
     Dot products with the present terms give each of these changes without a refit.
     """
     column, count, size = row_of(total.vectors, SPARE), total.machine.count, total.count
     spread = standardise(total, program, column)[1]
     if spread == 0:
-        return np.inf, 0
+        return np.inf, 0, 0.0
     overlaps, parts, inverse = total.scratch[0], total.scratch[1], total.equations.inverse
     own = total.rows * spread * spread
     if total.newton_steps > 1:
@@ -74,6 +75,7 @@ def best_use(total: Any, program: np.ndarray, deviance: float, room: int) -> tup
             part += inverse[a, b] * overlaps[b]
         parts[a] = part
         novel -= part * overlaps[a]
+    sign = slope
     is_new = novel > LEAST_NOVELTY * own
     novel = max(novel, 0.0) + LEAST_NOVELTY / 2 * own + total.shrinkage * spread * spread
     now, best, place = nats(total.score, deviance) - penalty_of(total, program), np.inf, 0
@@ -91,8 +93,8 @@ def best_use(total: Any, program: np.ndarray, deviance: float, room: int) -> tup
             if change < SWAP_TOLERANCE * deviance or growth < 0:
                 after = nats(total.score, max(deviance + change, _RESOLUTION * deviance))
                 if after - now - total.penalties[old] < best:
-                    best, place = after - now - total.penalties[old], old
-    return best, place
+                    best, place, sign = after - now - total.penalties[old], old, regained
+    return best, place, sign
 
 
 @inner
@@ -112,6 +114,8 @@ def _prune(total: Any, deviance: float, limit: int) -> float:
                 total.score, deviance + total.beta[term] ** 2 / total.equations.inverse[term, term]
             )
             cost = lost - nats(total.score, deviance) - total.penalties[term]
+            if is_forbidden(total, term_of(total, term), total.beta[term]):
+                cost = -np.inf
             if not cost >= lowest:
                 worst, lowest = term, cost
         if lowest > 0 and size_of(total) <= limit:
@@ -155,8 +159,8 @@ def improve(run: Any, mother: Any, father: Any, candidates: int, rounds: int, st
             ]
             run.nodes_evaluated += len(candidate)
             if len(candidate):
-                cost, column = best_use(total, candidate, deviance, room)
-                if cost < best and passes_guards(total, candidate):
+                cost, column, sign = best_use(total, candidate, deviance, room)
+                if cost < best and passes_guards(total, candidate, sign):
                     best, place, length = cost, column, len(candidate)
                     copy_bytes(start_of(kept), start_of(candidate), 8 * length)
         if length == 0:

@@ -72,7 +72,8 @@ def _move(total: Any, share: float, to_beat: float) -> float:
     found = refit(total) if sound else np.inf
     for at in range(len(tuned) if found < to_beat else 0):
         is_new_term = at == 0 or tuned[at - 1, 0] != tuned[at, 0]
-        if is_new_term and not passes_guards(total, term_of(total, tuned[at, 0])):
+        term = tuned[at, 0]
+        if is_new_term and not passes_guards(total, term_of(total, term), total.beta[term]):
             return np.inf
     return found
 

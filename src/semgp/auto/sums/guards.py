@@ -7,15 +7,49 @@ import numpy as np
 from semgp.auto.sums.state import SPARE, row_of, standardise
 from semgp.auto.tuning import LARGEST_EXPONENT, LAW_LIKE
 from semgp.evaluation.intervals import range_of
-from semgp.expressions.nodes import is_constant, subtree, value_of
-from semgp.jit.compile import noinline
+from semgp.evaluation.slopes import slope_of
+from semgp.expressions.nodes import arity, index_of, is_constant, subtree, value_of
+from semgp.jit.compile import inner, noinline
 from semgp.jit.memory import pointer
+
+_EITHER, _NEITHER = 0, 2
 
 
 @noinline
-def passes_guards(total: Any, program: np.ndarray) -> bool:
+def allowed_sign(total: Any, program: np.ndarray) -> int:
+    """That of a weight under which the term keeps to the user's constraints."""
+    guards, sign, columns = total.guards, _EITHER, 0
+    for place in range(len(program) if guards.most_columns else 0):
+        if arity(program[place]) == 0 and not is_constant(program[place]):
+            own, is_new = guards.column_of[index_of(program[place])], True
+            for node in program[:place]:
+                if arity(node) == 0 and not is_constant(node):
+                    is_new &= guards.column_of[index_of(node)] != own
+            columns += is_new
+    if columns > guards.most_columns:
+        return _NEITHER
+    for at in range(len(guards.monotone)):
+        low, high = slope_of(total.slope_rules, program, guards.box, guards.monotone[at, 0])
+        if low != 0 or high != 0:
+            wanted = guards.monotone[at, 1] * (1 if low >= 0 else -1)
+            if not (low >= 0 or high <= 0) or sign == -wanted:
+                return _NEITHER
+            sign = wanted
+    return sign
+
+
+@inner
+def is_forbidden(total: Any, program: np.ndarray, weight: float) -> bool:
+    sign = allowed_sign(total, program)
+    return sign == _NEITHER or sign * weight < 0
+
+
+@noinline
+def passes_guards(total: Any, program: np.ndarray, weight: float) -> bool:
     """Whether a term is defined all over the box, and stays near what it gives on the rows."""
     guards = total.guards
+    if is_forbidden(total, program, weight):
+        return False
     if guards.reach == 0:
         return True
     for place in range(1, len(program)):

@@ -1,7 +1,7 @@
 """The engine's problem and method for sums of terms, which are scored by their cost in nats."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from semgp.auto import tuning
 from semgp.auto.sums.breeding import grow_sum, improve_sums
 from semgp.auto.sums.grammar import Grammar, Proposer, compile_grammar
+from semgp.auto.sums.guards import is_forbidden
 from semgp.auto.sums.state import (
     Guards,
     Sum,
@@ -20,19 +21,22 @@ from semgp.auto.sums.state import (
     read_sum,
     set_shrinkage,
     solve_weights,
+    term_of,
 )
+from semgp.constraints import Constraint, MaxInteraction, Monotone
 from semgp.data.dataset import Dataset
 from semgp.engine.method import Method
 from semgp.evaluation.derivatives import build_tape
 from semgp.evaluation.intervals import interval_rules
 from semgp.evaluation.least_squares import normal_equations
 from semgp.evaluation.population import SCORE, Workspace, program_of, set_scores
+from semgp.evaluation.slopes import slope_rules
 from semgp.expressions.expression import Expression
 from semgp.expressions.nodes import symbol
 from semgp.expressions.primitives import ADD, COS, DIV, MUL, POW, SIN, Primitive
 from semgp.jit.memory import address_of, aligned, to_bits
 from semgp.jit.plugins import Bound, Operator
-from semgp.objectives.score import Score, nats, operator_cost
+from semgp.objectives.score import NO_COSTS, Score, nats, operator_cost
 from semgp.operators.pool import Pool
 from semgp.operators.selection import tournament
 from semgp.problems.table import TableProblem
@@ -53,6 +57,9 @@ def _score_sums(workspace: Any, population: Any, slots: Any) -> None:
             # Sums this alike in error are the same sum but for the last digits of its constants.
             population.signatures[slot] = to_bits(np.float32(total.deviance)) >> 11
             deviance = left_out_deviance(total)
+            for term in range(total.fixed, total.count):
+                if is_forbidden(total, term_of(total, term), total.beta[term]):
+                    deviance = np.inf
         cost = nats(total.score, deviance) + penalty_of(total, program_of(population, slot))
         cost = cost if deviance < np.inf else np.inf
         set_scores(population, slot, math.exp(cost / total.rows), deviance / total.rows, size)
@@ -87,6 +94,8 @@ class SumProblem(TableProblem):
         box: np.ndarray | None = None,  # on which the guards hold; None lifts them
         reach: float = 0.0,
         support: float = 0.0,
+        shapes: Sequence[Constraint] = (),  # those that are `Monotone` or `MaxInteraction`
+        costs: Mapping[str, float] = NO_COSTS,
     ) -> None:
         recipes, used = compile_grammar(grammar, [ADD, MUL, *functions])
         shared: dict[str, Any] = {"name": "sums", "columns": data.features, "dtype": np.float32}
@@ -100,7 +109,7 @@ class SumProblem(TableProblem):
             "divide": nodes.get(DIV, 0),
             "wrapper": nodes.get(wrapper, 0) if wrapper else 0,
         }
-        guards = Guards()
+        guards, self._has_shapes = Guards(), bool(shapes)
         if box is not None:
             guards = Guards(
                 reach=reach,
@@ -110,6 +119,7 @@ class SumProblem(TableProblem):
                 cosine=nodes.get(COS, -1),
                 box=box,
                 rules=interval_rules(tuple(self.functions)),
+                **_limits(shapes, data),
             )
         self._shared: dict[str, Any] = {
             "criterion": Bound(criterion),
@@ -119,7 +129,7 @@ class SumProblem(TableProblem):
                 node_penalty=score.node_penalty,
             ),
             "guards": guards,
-            "operator_costs": np.array([operator_cost(each) for each in self.functions]),
+            "operator_costs": np.array([operator_cost(each, costs) for each in self.functions]),
             "targets": address_of(self.tiles[0, -2]),
             "sample_weights": address_of(self.tiles[0, -1]),
             "rows": data.rows,
@@ -146,6 +156,9 @@ class SumProblem(TableProblem):
             spans=np.empty((slots, 2), np.int64),
             **self._proposing,
         )
+        slopes = (
+            {"slope_rules": slope_rules(tuple(primitives), longest)} if self._has_shapes else {}
+        )
         workspace.extra = Sum(  # type: ignore[assignment]
             machine=machine,
             tape=build_tape(machine, primitives, np.float32, longest),
@@ -164,9 +177,23 @@ class SumProblem(TableProblem):
             tuned=np.empty((tuning.MOST_TUNED_CONSTANTS, 3), np.int64),
             scratch=np.zeros((2, slots)),
             intervals=np.empty((longest, 2)),
+            **slopes,
             **self._shared,
         )
         return workspace
+
+
+def _limits(shapes: Sequence[Constraint], data: Dataset) -> dict[str, Any]:
+    signs = [pair for x in shapes if isinstance(x, Monotone) for pair in x.signs(data).items()]
+    return {
+        "monotone": np.array(
+            [(data.features.index(x), sign) for x, sign in signs], np.int64
+        ).reshape(-1, 2),
+        "most_columns": min(
+            (x.columns for x in shapes if isinstance(x, MaxInteraction)), default=0
+        ),
+        "column_of": np.unique([each.column for each in data.features], return_inverse=True)[1],
+    }
 
 
 @dataclass(frozen=True)

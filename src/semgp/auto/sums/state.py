@@ -15,6 +15,7 @@ from semgp.evaluation.derivatives import Tape
 from semgp.evaluation.intervals import IntervalRules
 from semgp.evaluation.least_squares import NormalEquations, dot, multiply, solve
 from semgp.evaluation.machine import Machine, execute
+from semgp.evaluation.slopes import SlopeRules
 from semgp.expressions.nodes import arity, constant, index_of, subtree_start, symbol, value_of
 from semgp.jit.compile import inlined, inner, noinline, summing
 from semgp.jit.memory import copy_bytes, pointer, start_of
@@ -39,6 +40,9 @@ class Guards(Struct):
     cosine: int
     box: DoubleRows
     rules: IntervalRules
+    monotone: IntRows  # (terminal, 1 or -1) for each column that the sum must rise or fall in
+    most_columns: int  # of the table, in one term; 0 is no limit
+    column_of: Ints  # per terminal
 
 
 class Sum(Struct):
@@ -76,6 +80,7 @@ class Sum(Struct):
     tuned_count: int
     scratch: DoubleRows
     intervals: DoubleRows
+    slope_rules: SlopeRules
 
 
 open_sum = viewer(Sum)

@@ -1,0 +1,101 @@
+"""A model's table of parameters, and its intervals for new observations."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from semgp.data import Frame
+from semgp.data.dataset import Dataset
+from semgp.errors import SemgpError
+from semgp.expressions.expression import features_of
+from semgp.expressions.parametric import Parametric
+from semgp.model.model import Front, Model
+from semgp.model.scatter import bound_at
+from semgp.model.uncertainty import slopes_of
+
+CAVEAT = (
+    "These errors take the formula's form as given. They do not allow for the chance that another "
+    "form is the true one."
+)
+_CELLS_AT_ONCE = 4_000_000
+
+
+def parametric_of(front: Front, model: Model) -> Parametric:
+    """The chosen formula, with names for its constants."""
+    if front.uncertainty:
+        return front.uncertainty.formula
+    expression = front.best.expression
+    return Parametric.naming(expression[: -2 if model.exposure else None], model.columns)
+
+
+def parameter_columns(front: Front, model: Model, level: float = 0.95) -> dict[str, Any]:
+    """`low` and `high` are the ends of a confidence interval."""
+    formula, known = parametric_of(front, model), front.uncertainty
+    names, values = formula.names, np.array(formula.values)
+    held = [formula.held.get(name, "fitted") for name in names]
+    errors = np.array(known.errors if known else [math.nan] * len(names))
+    errors[[each != "fitted" for each in held]] = math.nan
+    errors[[each == "undetermined" for each in held]] = math.inf
+    reach = errors * (stdtrit(known.freedom, (1 + level) / 2) if known else 0)
+    return {
+        "name": names,
+        "value": values,
+        "std_error": errors,
+        "low": values - reach,
+        "high": values + reach,
+        "rounded": np.array([each == "rounded" for each in held], bool),
+        "status": held,
+    }
+
+
+def own_variances(front: Front, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+    """The chosen formula's values, and the variance that its constants' errors give each."""
+    known = front.uncertainty
+    assert known is not None
+    formula, features = known.formula, features_of(known.formula.expression)
+    root = np.array(known.root).reshape(len(known.root), -1 if known.root else 0)
+    levels = {each.column: frame.levels(each.column) for each in formula.tables}
+    data = Dataset(frame.matrix(features), np.zeros(frame.rows), features, categories=levels)
+    means, variances = np.empty((2, frame.rows))
+    step, errors = _CELLS_AT_ONCE // (len(root) + 8), np.array([*known.errors, 0.0])
+    for first in range(0, frame.rows, step):
+        rows = np.arange(first, min(first + step, frame.rows))
+        means[rows], slopes, apart = slopes_of(formula, data.take(rows), len(root))
+        with np.errstate(all="ignore"):
+            variances[rows] = ((root.T @ np.nan_to_num(slopes)) ** 2).sum(axis=0)
+            for (entries, slope), table in zip(apart, formula.tables, strict=False):
+                # A new category may have any of the effects that the known ones have.
+                errors[-1] = np.sqrt(np.mean(np.square(table.level.values)))
+                variances[rows] += (slope * errors[entries]) ** 2
+    return means, variances
+
+
+def prediction_interval(
+    model: Model,
+    frame: Frame,
+    level: float,
+    weights: np.ndarray | None = None,
+    exposure: np.ndarray | float = 1.0,
+) -> np.ndarray:
+    """(rows, 2). `weights` are on the scale of the fit's `sample_weight / sigma^2`."""
+    front = model.fronts[0]
+    if front.uncertainty is None or front.uncertainty.scatter is None:
+        raise SemgpError(
+            "this formula has no interval: it has as many constants as there were rows, or over "
+            "500, or it was fitted by a version of semgp before 0.3"
+        )
+    if weights is not None and model.unit_weight is None:
+        raise SemgpError("the fit had no sigma or sample_weight, so a new row can have none")
+    scatter, shares = front.uncertainty.scatter, np.ones(frame.rows)
+    if weights is not None and model.unit_weight:
+        scatter, shares = front.uncertainty.weighted_scatter or scatter, weights / model.unit_weight
+    means, variances = own_variances(front, frame)
+    ends = [
+        bound_at(share, scatter, means, variances, shares, exposure)
+        for share in ((1 - level) / 2, (1 + level) / 2)
+    ]
+    with np.errstate(invalid="ignore"):
+        limits = np.multiply.outer(np.maximum(exposure, 1e-300), model.bounds).T
+    return np.clip(ends, *limits).T

@@ -1,0 +1,1 @@
+"""Fitting a formula that the user gives, with its parameters and unknown functions."""
