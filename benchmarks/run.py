@@ -7,11 +7,19 @@ from pathlib import Path
 # Before NumPy loads, so that the peers too are held to one thread.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
-SELF_CONTAINED = "evaluation", "whole_fits", "scaling", "interfaces", "recipes", "findings"
+SELF_CONTAINED = (
+    "evaluation",
+    "whole_fits",
+    "scaling",
+    "interfaces",
+    "recipes",
+    "findings",
+    "likelihoods",
+)
 # Each is a function of that name in its module.
 PARTS = dict.fromkeys(("regression", "rare_classes", "calibration"), "accuracy")
 PARTS |= dict.fromkeys(("curves", "nist", "real"), "small_tables")
-ON_DATA = *PARTS, "laws", "ablation", "geometric"
+ON_DATA = *PARTS, "laws", "ablation", "geometric", "templates", "intervals"
 
 
 def main():

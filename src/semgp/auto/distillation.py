@@ -42,7 +42,7 @@ class Distillation:
         """Whether it has the few rows and columns of an experiment, and so may follow a law."""
         data = self._data
         is_small = data.rows <= tuning.SMALL_TABLE and len(data.features) <= tuning.LAB_COLUMNS
-        return is_small and self._objective.has_free_scale
+        return is_small and self._objective.has_free_scale and not self._objective.has_link
 
     def suits(self, unexplained: float) -> bool:
         """Whether a table is noisy enough, if its best formula leaves this share of deviance."""
@@ -52,7 +52,7 @@ class Distillation:
         if (
             len(data.features) == 1
             or not (self._objective.is_quadratic or self._objective.has_link)
-            or data.rows > tuning.SEARCH_ROWS
+            or (data.rows > tuning.SEARCH_ROWS and not self._objective.has_link)
         ):
             return False
         if self.is_lab_table:
@@ -125,7 +125,8 @@ class Distillation:
         if not self._objective.has_free_scale:
             return 1.0
         data, objective = self._data, self._objective
-        left_out = objective.link(target.y[: data.rows]) - self.reference.optimism
+        most = tuning.MOST_OPTIMISM if objective.has_link else np.inf
+        left_out = objective.link(target.y[: data.rows]) - self.reference.optimism.clip(-most, most)
         return (
             float(data.unit_weights @ objective.divergences(left_out, data.y)) / data.rows + 1e-12
         )

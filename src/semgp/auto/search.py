@@ -104,16 +104,23 @@ class AutoSearch:
             is_measurable = self._leader == 0 and self._is_limited_by_noise()
             return not is_measurable or self._distillation.share(formula) == 0
 
-        if len(self._archives) == 1 or self.has_ended:
+        if self.has_ended or not (len(self._archives) > 1 or self._needs_new_pilot):
             return
         earlier = self._additive.search
         share_formulas(self._archives, self._additive.front(earlier))
+        if self._needs_new_pilot:
+            for each in islice(self._additive.front(earlier), tuning.SHARED_FORMULAS):
+                self._archive.add(self._selection.quick.refit(each, tuning.PILOT_STEPS).expression)
         leader = leading_place(self._archives, beats_reference)
-        if leader != self._leader:
+        if leader != self._leader or self._needs_new_pilot:
             self._ended.append(earlier)
             self._lead_with(leader, self._archives[leader].best.expression)
             self._additive.search.plant(earlier.programs())
             self._additive.search.step(clock)
+
+    @property
+    def _needs_new_pilot(self) -> bool:
+        return self.objective.follows_pilot and self.steps in tuning.NEW_PILOT_ROUNDS
 
     @property
     def has_ended(self) -> bool:

@@ -63,6 +63,7 @@ MOST_TUNED_CONSTANTS = 40
 
 # Guards
 LARGEST_EXPONENT = 12
+MOST_TABLE_USES = 1  # of each table of effects, in one sum
 SUPPORT_SHARE = 0.05  # of the rows, where that is fewer than the regime's support
 # Nats per row for a formula that may have a pole beside the rows, and more for one between them.
 # Interval arithmetic raises false alarms, so these only call for a much better fit.
@@ -171,6 +172,7 @@ OVERWHELMING_NOISE_LEAD = 0.6  # nats per row
 LONGEST_LAW = 25  # nodes
 SIMPLER = 0.7  # the share of the nodes that makes one noise model's law much simpler
 SHARED_FORMULAS = 3  # of each noise model, refitted under the others
+NEW_PILOT_ROUNDS, PILOT_STEPS = (1, 2, 4, 8), 20  # for a quantile; steps to refit that pilot
 KEPT_FORMULAS = 20  # in each archive, besides the best of each size
 
 # The reference model
@@ -189,6 +191,7 @@ LEAST_SHARE = 0.2  # a model with less weight than this is left out of the avera
 # Distillation
 NOISY, NOISY_WHEN_SMALL, NOISY_IN_A_LAB = 0.1, 0.01, 0.05  # of the deviance unexplained
 FIRST_DISTILLING_ROUND, GENERATIONS_BESIDE_DISTILLING, DISTILLING_GENERATIONS = 2, 4, 4
+MOST_OPTIMISM = 1.0  # in a logarithm, where one row of high leverage could outweigh all the rest
 MADE_UP_PER_ROW, WIDENED_ROWS, NEIGHBOURS = 4, 768, 8
 SCATTER = 0.3  # of a made-up row, in each column's standard deviations
 PLANTED_LINES, DISTILLED_RIDGE = 16, 0.1

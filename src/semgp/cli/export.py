@@ -11,7 +11,9 @@ from semgp.cli.terminal import say
 
 def export(
     model: Annotated[Path, Argument(help="A model.json.")],
-    to: Annotated[str, Option(help="text, sympy, latex, python, c, sql or spreadsheet.")] = "text",
+    to: Annotated[
+        str, Option(help="text, sympy, latex, python, array, c, sql or spreadsheet.")
+    ] = "text",
     output: Annotated[
         str, Option(help="prediction; with two classes, also probability or score.")
     ] = "prediction",

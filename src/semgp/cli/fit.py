@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from semgp.cli import options
+from semgp.cli import knowledge, options
 from semgp.cli.terminal import INTERRUPTED
 from semgp.errors import SemgpError
 
 _Names = list[str] | None
+_FOR_NUMBERS = "poisson", "gamma", "proportion", "quantile"  # even where the target has two values
 
 
 def fit(
@@ -27,6 +28,9 @@ def fit(
     text: Annotated[_Names, Option(help="Columns to read as categories.")] = None,
     sigma: Annotated[str | None, Option(help="A column of the target's error bars.")] = None,
     weight: Annotated[str | None, Option(help="A column of the rows' weights.")] = None,
+    exposure: Annotated[
+        str | None, Option(help="A column of what each count was counted over.")
+    ] = None,
     holdout: Annotated[
         float | None, Option(help="The share of rows kept for scoring only; by default 0.25.")
     ] = None,
@@ -49,8 +53,23 @@ def fit(
     start: Annotated[_Names, Option(help="A formula to start from; may be repeated.")] = None,
     unit: Annotated[_Names, Option(help="COLUMN=UNIT, as in mass=kg; may be repeated.")] = None,
     loss: Annotated[
-        str | None, Option(help="auto (the default), squared, absolute, huber or relative.")
+        str | None,
+        Option(
+            help="auto (the default), squared, absolute, huber, relative, "
+            "poisson, gamma, proportion or quantile."
+        ),
     ] = None,
+    quantile: Annotated[
+        float | None, Option(help="The share of targets below the formula.")
+    ] = None,
+    template: knowledge.Template = None,
+    parameter: knowledge.Parameter = None,
+    monotone: knowledge.Monotone = None,
+    bounds: knowledge.Bounds = None,
+    require: knowledge.Require = None,
+    max_interaction: knowledge.MaxInteraction = None,
+    function_cost: knowledge.FunctionCost = None,
+    nesting: knowledge.Nesting = None,
     sensitivity: Annotated[float | None, Option(help="The least share of positives found.")] = None,
     specificity: Annotated[
         float | None, Option(help="The least share of negatives cleared.")
@@ -85,14 +104,17 @@ def fit(
         from semgp.tables.reading import TableFile
 
         table = TableFile(data, Layout(encoding, separator, decimal, day_first, header_line, sheet))
-        roles = Roles(target, sigma, weight, group, order_by, tuple(ignore or ()))
+        roles = Roles(target, sigma, weight, group, order_by, exposure, tuple(ignore or ()))
+        parameters = knowledge.parameters(parameter)
+        if task is None and positive is None and (exposure or quantile or loss in _FOR_NUMBERS):
+            task = "regression"
         wishes = Wishes(task, positive, holdout, folds, leak_check, seed)
-        plan = prepare(table, roles, text or [], wishes, test)
+        plan = prepare(table, roles, text or [], wishes, test, template and (template, parameters))
         target = table.find(target)
 
         from semgp.cli.fit_run import build_estimator, run_fit
 
-        units = {table.find(name): each for name, each in map(_name_and_unit, unit or [])}
+        units = {table.find(name): each for name, each in knowledge.units(unit).items()}
         settings = {
             "method": method,
             "functions": None if functions is None else functions.replace(",", " ").split(),
@@ -106,6 +128,15 @@ def fit(
             "target_unit": units.pop(target, None),
             "units": units or None,
             "loss": loss,
+            "quantile": quantile,
+            "template": template,
+            "parameters": parameters,
+            "monotone": knowledge.directions(monotone, table.find),
+            "bounds": knowledge.bounds(bounds),
+            "required_columns": [table.find(each) for each in require] if require else None,
+            "max_interaction": max_interaction,
+            "function_costs": knowledge.costs(function_cost),
+            "nesting": knowledge.nesting(nesting),
             "positive": plan.positive,
             "sensitivity": sensitivity,
             "specificity": specificity,
@@ -119,10 +150,3 @@ def fit(
         was_interrupted = run_fit(estimator, plan, columns, folder, command, overwrite)
     if was_interrupted:
         raise typer.Exit(INTERRUPTED)
-
-
-def _name_and_unit(text: str) -> tuple[str, str]:
-    name, _, unit = text.rpartition("=")
-    if not name:
-        raise SemgpError(f"--unit takes COLUMN=UNIT, as in mass=kg, not {text!r}")
-    return name, unit

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,20 +12,37 @@ from semgp.data.identifiers import is_named_like_an_id, names_individuals
 from semgp.data.plan import Plan, Roles, TestTable, Wishes, plan_fit
 from semgp.errors import SemgpError
 from semgp.tables.reading import TableFile
+from semgp.templates.template import read_template
 
 _MOST_LISTED = 12
 
 
 def prepare(
-    file: TableFile, roles: Roles, text: list[str], wishes: Wishes, test: Path | None
+    file: TableFile,
+    roles: Roles,
+    text: list[str],
+    wishes: Wishes,
+    test: Path | None,
+    template: Any = None,
 ) -> Plan:
-    """`roles` and `text` name columns as the user typed them."""
+    """`roles` and `text` name columns as the user typed them. `template` has its parameters too."""
     target = file.find(roles.target, "target column")
-    sigma, weight, group, order_by = (name and file.find(name) for name in roles[1:5])
-    roles = Roles(target, sigma, weight, group, order_by, tuple(_listed(list(roles.ignore), file)))
+    sigma, weight, group, order_by, exposure = (name and file.find(name) for name in roles[1:6])
+    roles = Roles(
+        target, sigma, weight, group, order_by, exposure, tuple(_listed(list(roles.ignore), file))
+    )
     if target in roles.ignore:
         raise SemgpError(f"the target {target!r} cannot be ignored")
     text = _listed(text, file)
+    if template:
+        read = read_template(
+            template[0], template[1], [x for x in file.names if x not in roles.special]
+        )
+        named = tuple(dict.fromkeys([*(each.column for each in read.features), *read.indices]))
+        unused = (x for x in file.names if x not in (*named, *roles.special, exposure))
+        roles, text = roles._replace(ignore=tuple(unused), named=named), text + read.indices
+        if not read.calls and test is None and wishes.holdout is None:
+            wishes = replace(wishes, uses_every_row=True)
     table, notes = _read(file, roles, text)
     if target not in table:
         raise SemgpError(f"the target {target!r} is taken for an index; name it in the header")

@@ -46,7 +46,7 @@ def run_fit(
     """Returns whether a search was interrupted."""
     split, training = plan.split, plan.training
     searches = _Searches(
-        estimator, folder, overwrite, 1 + split.is_cross_validated * len(split.folds)
+        estimator, folder, overwrite, plan.exposure, 1 + split.is_cross_validated * len(split.folds)
     )
     # With the ignored columns too, so that a file with no header can be matched by position.
     model = replace(searches.fit(training, "Searching"), columns=columns)
@@ -88,10 +88,15 @@ class _Searches:
     """Searches that share one time limit and one checkpoint, and resume where they stopped."""
 
     def __init__(
-        self, estimator: SymbolicEstimator, folder: Folder, overwrite: bool, count: int
+        self,
+        estimator: SymbolicEstimator,
+        folder: Folder,
+        overwrite: bool,
+        exposure: str | None,
+        count: int,
     ) -> None:
         self._estimator, self._folder, self._overwrite = estimator, folder, overwrite
-        self.was_interrupted = False
+        self.was_interrupted, self._exposure = False, exposure
         if (seconds := estimator.get_params()["max_time"]) and seconds > 0:
             estimator.set_params(max_time=seconds / count)
 
@@ -147,6 +152,7 @@ class _Searches:
 
     def _search(self, rows: Rows, doing: str) -> None:
         arguments = {name: each for name, each in rows._asdict().items() if each is not None}
+        arguments |= {"exposure": self._exposure} if self._exposure else {}
         with show_progress(doing) as on_progress, warnings.catch_warnings():
             # Its notes and its interruption are told in the command's own words.
             warnings.filterwarnings("ignore", category=UserWarning, module=__name__)
@@ -155,7 +161,8 @@ class _Searches:
     def _file_for(self, rows: Rows) -> Path:
         """Named after all that decides the result."""
         settings = self._estimator.get_params() | {"n_jobs": None, "checkpoint": None}
-        digest = hashlib.sha256(repr([settings, list(rows.X), rows.y.name]).encode())
+        given = [settings, list(rows.X), rows.y.name, self._exposure]
+        digest = hashlib.sha256(repr(given).encode())
         for part in rows:
             cells = pd.DataFrame([0] if part is None else part)
             digest.update(np.asarray(pd.util.hash_pandas_object(cells, index=False)).tobytes())

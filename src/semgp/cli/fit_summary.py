@@ -11,13 +11,14 @@ from rich.text import Text
 from semgp.data import Frame, as_frame
 from semgp.data.rows import Rows
 from semgp.expressions.expression import Expression
-from semgp.expressions.printing import meanings, number_text, to_text
+from semgp.expressions.printing import for_display, meanings, number_text, outline
 from semgp.expressions.syntax import column_text, visible
-from semgp.model.metrics import enough_digits
-from semgp.model.model import Model
+from semgp.model.intervals import CAVEAT, parameter_columns, parametric_of
+from semgp.model.metrics import enough_digits, with_error
+from semgp.model.model import Front, Model
 from semgp.model.scoring import Trial, held_out_outcome
 
-_MOST_ROWS, _FORMULA_WIDTH = 20, 60
+_MOST_ROWS, _FORMULA_WIDTH, _MOST_CONSTANTS, _MOST_ENTRIES = 20, 60, 8, 60
 _HEADINGS = {"rmse": "RMSE", "mae": "MAE", "r2": "R2", "auc": "AUC"}
 
 
@@ -29,15 +30,19 @@ def print_summary(
     expressions = [each.expression for part in model.fronts for each in part.candidates]
     chosen = front.index[front["chosen"]].tolist()
     spaced = np.linspace(0, len(front) - 1, _MOST_ROWS).round().astype(int).tolist()
-    shown = chosen if len(model.fronts) > 1 else sorted({*chosen, *spaced})
+    shown = chosen if len(model.fronts) > 1 else sorted({*chosen, *spaced, *model.fronts[0].starts})
     texts = {row: _rounded(expressions[row], frame) for row in shown}
     prefix, rows = ("held_out_", "held-out") if is_held_out else ("", "training")
     some = f"; {len(shown)} of the {len(front)} in front.csv" * (len(shown) < len(front))
     print(f"\nFormulas, scored on the {rows} rows{some}:")
     _print_table(front.loc[shown], texts, names, prefix)
+    if "start" in front:
+        print("\ns Your starting formula, with its constants refitted.", end="")
     print("\n* Chosen, on the training rows alone:")
     for line in _rule(model, [texts[row] for row in chosen]):
         print(f"  {visible(line)}")
+    for each in model.fronts:
+        _print_constants(each, model, frame)
     _print_remarks(model, frame)
     rivals = [rival for each in model.fronts for rival in each.rivals]
     for meaning in meanings([*(expressions[row] for row in shown), *rivals]):
@@ -54,7 +59,8 @@ def print_summary(
 
 
 def _rounded(expression: Expression, frame: Frame) -> str:
-    return to_text(expression, enough_digits(expression, frame))
+    """The contents of its tables are listed apart."""
+    return outline(for_display(expression, enough_digits(expression, frame)))
 
 
 def _print_table(
@@ -66,7 +72,12 @@ def _print_table(
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("formula", no_wrap=True)
     for row, record in zip(front.index, front.to_dict("records"), strict=True):
-        cells = ["*" * record["chosen"], row, *(record[each] for each in labels), record["size"]]
+        cells = [
+            "*" * record["chosen"] + "s" * record.get("start", 0),
+            row,
+            *(record[each] for each in labels),
+            record["size"],
+        ]
         cells += [_shown(each, record[prefix + each]) for each in scores]
         text = texts[row]
         cells.append(text if len(text) <= _FORMULA_WIDTH else text[: _FORMULA_WIDTH - 4] + " ...")
@@ -95,6 +106,36 @@ def _rule(model: Model, texts: list[str]) -> list[str]:
     threshold = number_text(front.best.threshold)
     rule = f"{target} is {positive!r} if score >= {threshold}, else {negative!r}"
     return [f"score = {texts[0]}", rule]
+
+
+def _print_constants(front: Front, model: Model, frame: Frame) -> None:
+    """A long formula's constants are left to the report, but never its tables."""
+    formula, columns = parametric_of(front, model), parameter_columns(front, model)
+    for name, function in formula.functions.items():
+        print(visible(f"  where {name} = {_rounded(function, frame)}"))
+    is_short = len(formula.scalars) <= _MOST_CONSTANTS and not model.classes
+    first = 0 if model.template or is_short else len(formula.scalars)
+    rows = list(
+        zip(
+            *(columns[key][first:] for key in ("name", "value", "std_error", "status")), strict=True
+        )
+    )
+    if all(status == "rounded" for *_, status in rows):
+        return
+    label = (
+        f" for {model.classes[front.positive]!r}" * (len(model.fronts) > 1) if model.classes else ""
+    )
+    print(
+        visible(f"Its tables{label}" if first else f"As {outline(formula.form)}")
+        + ", with standard errors:"
+    )
+    width = max(len(visible(name)) for name, *_ in rows)
+    for name, value, error, status in rows[:_MOST_ENTRIES]:
+        after = f" ({status})" if status != "fitted" else f" +/- {error:.2g}" if error >= 0 else ""
+        print(f"  {visible(name):{width}} = {with_error(value, error)}{after}")
+    if len(rows) > _MOST_ENTRIES:
+        print(f"  and {len(rows) - _MOST_ENTRIES:,} more, which the report lists")
+    print(CAVEAT)
 
 
 def _print_remarks(model: Model, frame: Frame) -> None:

@@ -16,6 +16,9 @@ def predict(
     data: Annotated[Path, Argument(help="A table with the columns that the formula uses.")],
     out: Annotated[Path | None, Option(help="Write to this file, not standard output.")] = None,
     row: options.Row = None,
+    interval: Annotated[
+        float | None, Option(help="Add the ends of an interval at this level, such as 0.95.")
+    ] = None,
     overwrite: options.Overwrite = False,
     jobs: options.Jobs = 1,
     encoding: options.Encoding = None,
@@ -39,12 +42,12 @@ def predict(
     fitted = fitted if row is None else select_row(fitted, row)
     table = TableFile(data, Layout(encoding, separator, decimal, day_first, header_line, sheet))
     if out is None:
-        warnings = write_predictions(fitted, table, sys.stdout, jobs)
+        warnings = write_predictions(fitted, table, sys.stdout, jobs, interval)
         sys.stdout.flush()
     else:
         with replacing(out) as file:
             text = io.TextIOWrapper(file, "utf-8", newline="")
-            warnings = write_predictions(fitted, table, text, jobs)
+            warnings = write_predictions(fitted, table, text, jobs, interval)
             text.detach()
     for note in table.notes:
         say(f"note: {note}")

@@ -14,6 +14,7 @@ from semgp.data import Frame, as_frame
 from semgp.data.schema import UNKNOWN_COLUMN, Notation
 from semgp.errors import SemgpError
 from semgp.export.spreadsheet_text import safe_label
+from semgp.model.intervals import prediction_interval
 from semgp.model.model import Model
 from semgp.model.predicting import Predictor, describe_undefined, describe_unseen
 from semgp.model.ranges import Outside, RangeCheck
@@ -26,12 +27,15 @@ _KINDS |= {"text": "text", "equals": "text", "table": "text"}
 _ROUNDING_MARGIN = 1e-6  # of a range's width: float32 may have rounded its ends
 
 
-def write_predictions(model: Model, table: TableFile, out: TextIO, jobs: int) -> list[str]:
+def write_predictions(
+    model: Model, table: TableFile, out: TextIO, jobs: int, level: float | None = None
+) -> list[str]:
     """Returns what the user should be warned of. An undefined row gets empty cells."""
     predictor, writer = Predictor(model), csv.writer(out, lineterminator="\n")
     labels = np.array([safe_label(label) for label in model.classes], object)
     shown = [front.positive for front in model.fronts] if model.classes else []
     header = ["prediction", *(f"probability_{model.classes[each]}" for each in shown)]
+    header += ["low", "high"] * (level is not None)
     unseen: Counter[tuple[str, str]] = Counter()
     rows = undefined_rows = first_undefined = 0
     range_check = RangeCheck(model, _ROUNDING_MARGIN)
@@ -42,6 +46,8 @@ def write_predictions(model: Model, table: TableFile, out: TextIO, jobs: int) ->
         if model.classes:
             probabilities = predictor.probabilities(outputs).T[shown]
             columns = [labels[predictor.class_indices(outputs)], *probabilities]
+        if level is not None:
+            columns = [*columns, *prediction_interval(model, frame, level).T]
         cells: list[list[Any]] = [column.tolist() for column in columns]
         for column in cells:
             for row in undefined.tolist():

@@ -21,14 +21,16 @@ from semgp.errors import SemgpError, unknown
 
 
 class Roles(NamedTuple):
-    """The columns that are more than features, or less. Only `order_by` remains one."""
+    """The columns that are more than features, or less. Those past `group` stay in the table."""
 
     target: str
     sigma: str | None = None
     weight: str | None = None
     group: str | None = None
     order_by: str | None = None
+    exposure: str | None = None
     ignore: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()  # by a template, and so used whatever they look like
 
     @property
     def special(self) -> list[str]:
@@ -45,6 +47,7 @@ class Wishes:
     folds: int | None = None
     leak_check: bool = True
     seed: int = 0
+    uses_every_row: bool = False  # for the kept model, so that the score must come from folds
 
     def __post_init__(self) -> None:
         if self.task is not None and self.task not in TASKS:
@@ -69,6 +72,7 @@ class Plan:
     rows: Rows  # with those of any test table at the end
     split: Split
     notes: list[str]
+    exposure: str | None = None
 
     @property
     def training(self) -> Rows:
@@ -82,8 +86,10 @@ def plan_fit(
     table: pd.DataFrame, roles: Roles, wishes: Wishes, test: TestTable | None = None
 ) -> Plan:
     """`table` may hold the ignored columns, which can still show how its rows are related."""
-    if len(set(roles.special)) < len(roles.special):
-        raise SemgpError("--target, --sigma, --weight and --group each need a column of their own")
+    if len(set(roles.special)) < len(roles.special) or roles.exposure in roles.special:
+        raise SemgpError(
+            "--target, --sigma, --weight, --exposure and --group each need a column of their own"
+        )
     attrs = table.attrs
     X = table.drop(columns=[*roles.special, *roles.ignore], errors="ignore")
     if X.columns.empty:
@@ -91,12 +97,13 @@ def plan_fit(
     if len(X) < 2:
         raise SemgpError("the table has one row; a fit needs at least 2")
     # On the whole table, so that an error names the file's own row.
-    choice = choose_features(as_frame(X))
+    choice = Choice() if roles.named else choose_features(as_frame(X), left_out=roles.exposure)
     notes, task = choice.notes, wishes.task or guess_task(table[roles.target], wishes.positive)
     if task == "regression" and wishes.positive is not None:
         raise SemgpError("--positive applies to classification, not regression")
-    if task == "classification" and roles.sigma:
-        raise SemgpError("--sigma applies to regression, not classification; see --weight")
+    if task == "classification" and (roles.sigma or roles.exposure):
+        option = "--sigma" if roles.sigma else "--exposure"
+        raise SemgpError(f"{option} applies to regression, not classification; see --weight")
     table = _usable_rows(table, roles, task, notes)
     identifiers, own_rows = _identifiers(table, roles, choice, test is not None), len(table)
     if test is not None:
@@ -121,13 +128,14 @@ def plan_fit(
         for column in identifiers:
             dependence.group_by(frame, column)
         numbers = y.to_numpy() if task == "regression" else classes
-        dependence.group_copies(repeat_labels(frame.coded(choice.features), numbers))
+        if not (roles.named or roles.exposure):  # replicates of a design are no copies
+            dependence.group_copies(repeat_labels(frame.coded(choice.features), numbers))
         if not roles.order_by and test is None:
             dependence.find_date_order(frame, [each for each in table if each not in roles.special])
     gaps = [mask for column in X if (mask := table[column].isna().to_numpy()).any()]
     splitter = Splitter(classes, gaps, dependence, wishes.seed)
     if test is None:
-        split = splitter.split(wishes.holdout, wishes.folds)
+        split = splitter.split(wishes.holdout, wishes.folds, wishes.uses_every_row)
     else:
         split = splitter.split_at(own_rows, test.name)
     # Dropped here, since in a part of the rows an identifier may pass for a category.
@@ -136,7 +144,9 @@ def plan_fit(
     weight, sigma = (
         table[each].to_numpy() if each else None for each in (roles.weight, roles.sigma)
     )
-    return Plan(task, label, Rows(X, y, weight, sigma, dependence.groups), split, notes)
+    return Plan(
+        task, label, Rows(X, y, weight, sigma, dependence.groups), split, notes, roles.exposure
+    )
 
 
 def _usable_rows(table: pd.DataFrame, roles: Roles, task: str, notes: list[str]) -> pd.DataFrame:
@@ -145,6 +155,17 @@ def _usable_rows(table: pd.DataFrame, roles: Roles, task: str, notes: list[str])
     numbers, kept = {roles.target: y}, y.notna().to_numpy()
     if not kept.all():
         notes.append(f"left out {(~kept).sum():,} row(s) in which {roles.target!r} is empty")
+    for column in roles.named:
+        if gaps := (kept & table[column].isna().to_numpy()).sum():
+            notes.append(f"left out {gaps:,} row(s) in which {column!r} is empty")
+            kept = kept & table[column].notna().to_numpy()
+    if roles.exposure:
+        numbers[roles.exposure] = sizes = positive_numbers(
+            table[roles.exposure], kept, True, "an exposure"
+        )
+        if (is_idle := kept & (sizes == 0) & (y == 0).to_numpy()).any():
+            notes.append(f"left out {is_idle.sum():,} row(s) in which {roles.exposure!r} is 0")
+            kept = kept & ~is_idle
     if roles.weight:
         numbers[roles.weight] = positive_numbers(table[roles.weight], kept, may_be_zero=True)
         if weightless := (kept & (numbers[roles.weight] == 0)).sum():

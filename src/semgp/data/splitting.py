@@ -51,7 +51,7 @@ class Splitter:
         self._strata = np.full(len(self._sizes), len(rarity))
         np.minimum.at(self._strata, self._groups, rarity[classes])
 
-    def split(self, share: float | None, folds: int | None) -> Split:
+    def split(self, share: float | None, folds: int | None, uses_every_row: bool = False) -> Split:
         """With neither, rows are held out if the table is large enough, and else in turn."""
         if folds is not None:
             if folds > len(self._sizes):
@@ -59,6 +59,8 @@ class Splitter:
             return self._cross_validation(folds, [])
         if share == 0:
             return self._unscored([])
+        if uses_every_row:
+            return self._cross_validation(min(DEFAULT_FOLDS, len(self._sizes)), [])
         fold = self._hold_out(share or DEFAULT_SHARE)
         if shortfall := self._shortfall(fold, is_share_given=share is not None):
             return self._cross_validation(min(DEFAULT_FOLDS, len(self._sizes)), [shortfall])

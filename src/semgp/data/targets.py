@@ -47,14 +47,16 @@ def class_labels(y: pd.Series, positive: str | None) -> tuple[pd.Series, Any]:
     return (y == labels[positive]).map({True: positive, False: f"not {positive}"}), positive
 
 
-def positive_numbers(column: pd.Series, needed: np.ndarray, may_be_zero: bool) -> np.ndarray:
+def positive_numbers(
+    column: pd.Series, needed: np.ndarray, may_be_zero: bool, noun: str = "a weight"
+) -> np.ndarray:
     """Weights or error bars, which the rows in the mask `needed` must have."""
     numbers = _numbers(column)
     is_bad = needed & ~(np.isfinite(numbers) & (numbers >= 0 if may_be_zero else numbers > 0))
     if is_bad.any():
         row, rule = (
             is_bad.argmax(),
-            "a weight of 0 or more" if may_be_zero else "an error bar above 0",
+            f"{noun} of 0 or more" if may_be_zero else "an error bar above 0",
         )
         found = "an empty cell" if np.isnan(numbers[row]) else f"{numbers[row]:g}"
         raise SemgpError(f"column {column.name!r}, row {row + 1}: {found} is not {rule}")

@@ -208,7 +208,7 @@ class SymbolicEstimator(BaseEstimator):
             if self.parameters is not None:
                 raise SemgpError("parameters need a template")
             return sample, None
-        if self.units or self.structure:
+        if self.units is not None or self.structure is not None:
             raise SemgpError("a template cannot be used with units or a structure")
         frame = sample.frame
         template = read_template(self.template, self.parameters, frame.columns)

@@ -133,7 +133,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         if len(labels) < 2:
             raise SemgpError(f"the target {target!r} has only one class, {labels[0]!r}")
         aim.check_classes(len(labels))
-        if self.monotone and len(labels) > 2:
+        if self.monotone is not None and len(labels) > 2:
             raise SemgpError("monotone is about the risk of one class, so it needs two classes")
         targets = {at: (sample.y == at).astype(float) for at in self._positives(labels, totals)}
         self._fit(sample, template, Bernoulli(), started, on_progress, targets, labels)

@@ -38,7 +38,8 @@ def applied(given: Mapping[str, Any], settings: Settings, frame: Frame, choice: 
     required = [] if given["required_columns"] is None else list(given["required_columns"])
     for column in required:
         _check_column("required_columns", column, frame)
-        if all(each.column != column for each in choice.features) and column not in choice.schema:
+        is_text = column in choice.schema and choice.schema[column].kind == "text"
+        if not is_text and all(each.column != column for each in choice.features):
             cause = next(
                 (x for x in choice.notes if repr(column) in x), "the template does not read it"
             )

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
 from time import perf_counter
 from typing import Any, Self
 
@@ -148,7 +147,12 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         )
         values, target = inputs.read_target(y)
         rows = Rows(X, inputs.target_numbers(values, target), sample_weight, sigma, groups)
-        is_rate = exposure is not None and self.loss == "auto" and self.quantile is None
+        is_rate = (
+            exposure is not None
+            and isinstance(self.loss, str)
+            and self.loss == "auto"
+            and self.quantile is None
+        )
         objective = get_objective("poisson" if is_rate else self.loss, self.quantile)
         if exposure is not None and not objective.has_link:
             raise SemgpError("an exposure needs the loss 'poisson', 'gamma' or 'proportion'")
@@ -176,25 +180,26 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
 
         Without its `sigma` or `sample_weight`, the observation is like any one of the fit's.
         """
-        if isinstance(level, bool) or not (isinstance(level, Real) and 0 < level < 1):
-            raise SemgpError(f"level is a share between 0 and 1, such as 0.95, not {level!r}")
         predicted, frame = self._outputs(X)[0], self._frame(X)
         given = Rows(None, None, sample_weight, sigma)
         weights = inputs.read_weights(given, frame.rows)
         weights = None if weights is None else weights / inputs.least_sigma(given) ** 2
         ends = prediction_interval(
-            self.model_, frame, level, weights, self._exposure(frame, exposure)
+            self.model_,
+            frame,
+            level,
+            weights,
+            None if exposure is None else self._exposure(frame, exposure),
         )
         ends[np.isnan(predicted)] = np.nan
         return ends
 
-    def _exposure(self, frame: Frame, given: Any) -> Any:
-        column = self.model_.exposure
-        if given is not None and self.noise_ not in ("poisson", "gamma", "proportion"):
+    def _exposure(self, frame: Frame, given: Any) -> np.ndarray:
+        if self.noise_ not in ("poisson", "gamma", "proportion"):
             raise SemgpError("this model's loss has no exposure")
-        if given is not None and column:
+        if column := self.model_.exposure:
             raise SemgpError(f"this model reads its exposure from the column {column!r}")
-        return 1.0 if given is None and not column else inputs.read_exposure(column or given, frame)
+        return inputs.read_exposure(given, frame)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """R², in which a row without a prediction counts as predicted by the mean of `y`."""

@@ -51,7 +51,7 @@ def encode(column, cells):
 
 
 def _look_up(table, codes, other, xp):
-    places = xp.arange(table.shape[0])
+    places = xp.arange(table.shape[0], dtype=codes.dtype)
     found = xp.sum(xp.where(codes[..., None] == places, table, 0.0), axis=-1)
     return xp.where(codes >= 0, found, other)
 '''
@@ -72,7 +72,7 @@ def to_array_api(recipe: Recipe, formulas: Sequence[Parametric], name: str = "pr
     result = f"xp.stack([{', '.join(results)}], axis=-1)" if len(results) > 1 else results[0]
     gaps = " | ".join(f"(x[{column!a}] == -2)" for column in recipe.required)
     marked = f"({gaps})[..., None]" if len(results) > 1 else gaps
-    columns = recipe.columns
+    columns = sorted(recipe.columns, key=writer.levels.__contains__)  # numbers give `zero` its type
     body = [
         '"""`columns` maps names to arrays. Gaps are NaN, dates are days since 1970, and text',
         "comes through `encode`. `xp` is the array library, and by default that of the arguments.",
@@ -151,10 +151,10 @@ class _ArrayWriter(StatementWriter):
         if feature in self._leaves:
             return self._leaves[feature]
         if feature.kind == "equals":
-            return f"(zero + ({cells} == {self.levels[feature.column].index(feature.level)}))"
+            return f"xp.where({cells} == {self.levels[feature.column].index(feature.level)}, zero + 1, zero)"
         if feature.kind == "missing":
             test = f"({cells} == -2)" if feature.column in self.levels else f"xp.isnan({cells})"
-            return f"(zero + {test})"
+            return f"xp.where({test}, zero + 1, zero)"
         if feature.fill is None:
             return cells
         return f"xp.where(xp.isnan({cells}), {self.number(feature.fill)}, {cells})"

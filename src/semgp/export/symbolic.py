@@ -68,6 +68,23 @@ class missing(sympy.Function):
         return np.vectorize(_is_gap, [float])(cell)
 
 
+def _entry(cell: Any, other: Any, *entries: Any) -> Any:
+    pairs = zip(entries[::2], entries[1::2], strict=True)
+    return next((value for level, value in pairs if _is(cell, level)), other)
+
+
+class table(sympy.Function):
+    """`table(column, other, level, value, level, value, ...)`: the value for the cell's level."""
+
+    @classmethod
+    def eval(cls, cell: Any, *entries: Any) -> Any:
+        return None if isinstance(cell, sympy.Symbol) else _entry(cell, *entries)
+
+    @staticmethod
+    def _imp_(cell: Any, *entries: Any) -> Any:
+        return np.vectorize(lambda each: _entry(each, *entries), [float])(cell)
+
+
 class fill(sympy.Function):
     """`fill(column, value)`: the cell, or the value if the cell is NaN."""
 
@@ -90,7 +107,7 @@ def to_script(recipe: Recipe) -> str:
     source = [sympy.srepr(to_sympy(score)) for score in recipe.scores]
     lines = ["from sympy import *", "from sympy.functions.elementary.piecewise import ExprCondPair"]
     if any(each.kind in ("equals", "missing") or each.fill is not None for each in recipe.features):
-        lines.append("from semgp.export.symbolic import Level, equals, fill, missing")
+        lines.append("from semgp.export.symbolic import Level, equals, fill, missing, table")
     lines += [f"# {name!a} is {ascii(note)[1:-1]}." for name, note in reading_notes(recipe).items()]
     gaps = " + ".join(f"missing(Symbol({column!a}))" for column in recipe.required)
     guard = [f"prediction = Piecewise((prediction, Eq({gaps}, 0)), (nan, True))"] * bool(gaps)
@@ -118,6 +135,10 @@ def _leaf(node: float | Feature) -> sympy.Expr:
     cell = sympy.Symbol(node.column)
     if node.kind == "equals":
         return equals(cell, Level(node.level))
+    if node.kind == "table":
+        pairs = zip(map(Level, node.level.levels), map(_leaf, node.level.values), strict=True)
+        other = sympy.nan if node.fill is None else _leaf(node.fill)
+        return table(cell, other, *(each for pair in pairs for each in pair))
     if node.kind == "missing":
         return missing(cell)
     return cell if node.fill is None else fill(cell, _leaf(node.fill))

@@ -26,8 +26,8 @@ class Code(NamedTuple):
 
 
 def in_built_ins(expression: Expression) -> Expression:
-    """The expression with tables and users' primitives written out, if each of those can be."""
-    expanded = without_tables(expand(expression))
+    """The expression with users' primitives written out, or an error naming one that cannot be."""
+    expanded = expand(expression)
     for node in expanded:
         if isinstance(node, Primitive) and not node.forms:
             raise SemgpError(
@@ -76,7 +76,7 @@ class Writer(ABC):
         return code
 
     def write(self, expression: Expression) -> Code:
-        return fold(in_built_ins(expression), self._leaf, self._call)
+        return fold(without_tables(in_built_ins(expression)), self._leaf, self._call)
 
     def _leaf(self, node: float | Feature) -> Code:
         if isinstance(node, Feature):

@@ -59,6 +59,7 @@ def identity_of(function: Callable[..., Any]) -> str | None:
             code.co_qualname,
             code.co_firstlineno,
             code.co_argcount,
+            [x.cell_contents for x in function.__closure__ or () if type(x.cell_contents) is float],
         )
     # A user's function is cached only if it reads nothing that could change behind our back.
     if function.__closure__ or any(isinstance(each, CodeType) for each in code.co_consts):

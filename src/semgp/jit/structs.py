@@ -127,7 +127,7 @@ class Struct:
     def __setattr__(self, name: str, value: Any) -> None:
         offset, write = self._writers[name]
         write(self._table, offset, value)
-        if hasattr(value, "address") or getattr(value, "ndim", 0):  # it must outlive the struct
+        if hasattr(value, "address") or isinstance(value, np.ndarray):  # it must outlive the struct
             vars(self)[name] = value
 
     def __getattr__(self, name: str) -> Any:

@@ -1,6 +1,7 @@
 """A model's table of parameters, and its intervals for new observations."""
 
 import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.special import stdtrit
 from semgp.data import Frame
 from semgp.data.dataset import Dataset
 from semgp.errors import SemgpError
-from semgp.expressions.expression import features_of
+from semgp.expressions.expression import Feature, features_of
 from semgp.expressions.parametric import Parametric
 from semgp.model.model import Front, Model
 from semgp.model.scatter import bound_at
@@ -50,8 +51,13 @@ def parameter_columns(front: Front, model: Model, level: float = 0.95) -> dict[s
     }
 
 
-def own_variances(front: Front, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-    """The chosen formula's values, and the variance that its constants' errors give each."""
+def own_variances(
+    front: Front, frame: Frame, origin: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The chosen formula's values, and the variance that its constants' errors give each.
+
+    With `origin`, it is the variance of each one's difference from that row's.
+    """
     known = front.uncertainty
     assert known is not None
     formula, features = known.formula, features_of(known.formula.expression)
@@ -59,16 +65,24 @@ def own_variances(front: Front, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
     levels = {each.column: frame.levels(each.column) for each in formula.tables}
     data = Dataset(frame.matrix(features), np.zeros(frame.rows), features, categories=levels)
     means, variances = np.empty((2, frame.rows))
-    step, errors = _CELLS_AT_ONCE // (len(root) + 8), np.array([*known.errors, 0.0])
+    step, errors = (
+        _CELLS_AT_ONCE // (len(root) + 8) if origin is None else frame.rows,
+        np.array([*known.errors, 0.0]),
+    )
     for first in range(0, frame.rows, step):
         rows = np.arange(first, min(first + step, frame.rows))
         means[rows], slopes, apart = slopes_of(formula, data.take(rows), len(root))
         with np.errstate(all="ignore"):
+            slopes = slopes if origin is None else slopes - slopes[:, [origin]]
             variances[rows] = ((root.T @ np.nan_to_num(slopes)) ** 2).sum(axis=0)
             for (entries, slope), table in zip(apart, formula.tables, strict=False):
                 # A new category may have any of the effects that the known ones have.
-                errors[-1] = np.sqrt(np.mean(np.square(table.level.values)))
-                variances[rows] += (slope * errors[entries]) ** 2
+                errors[-1] = np.std(table.level.values)
+                own = slope * errors[entries]
+                if origin is not None:
+                    is_same = entries == entries[origin]
+                    own = np.where(is_same, own - own[origin], np.hypot(own, own[origin]))
+                variances[rows] += own**2
     return means, variances
 
 
@@ -77,10 +91,14 @@ def prediction_interval(
     frame: Frame,
     level: float,
     weights: np.ndarray | None = None,
-    exposure: np.ndarray | float = 1.0,
+    exposure: np.ndarray | float | None = None,
 ) -> np.ndarray:
     """(rows, 2). `weights` are on the scale of the fit's `sample_weight / sigma^2`."""
     front = model.fronts[0]
+    if isinstance(level, bool) or not (isinstance(level, Real) and 0 < level < 1):
+        raise SemgpError(f"an interval's level is between 0 and 1, such as 0.95, not {level!r}")
+    if model.classes:
+        raise SemgpError("only a model of a number has intervals")
     if front.uncertainty is None or front.uncertainty.scatter is None:
         raise SemgpError(
             "this formula has no interval: it has as many constants as there were rows, or over "
@@ -91,11 +109,14 @@ def prediction_interval(
     scatter, shares = front.uncertainty.scatter, np.ones(frame.rows)
     if weights is not None and model.unit_weight:
         scatter, shares = front.uncertainty.weighted_scatter or scatter, weights / model.unit_weight
+    if exposure is None:
+        exposure = frame.read(Feature(model.exposure)).astype(float) if model.exposure else 1.0
     means, variances = own_variances(front, frame)
-    ends = [
-        bound_at(share, scatter, means, variances, shares, exposure)
-        for share in ((1 - level) / 2, (1 + level) / 2)
-    ]
+    with np.errstate(divide="ignore"):
+        ends = [
+            bound_at(share, scatter, means, variances, shares, exposure)
+            for share in ((1 - level) / 2, (1 + level) / 2)
+        ]
     with np.errstate(invalid="ignore"):
         limits = np.multiply.outer(np.maximum(exposure, 1e-300), model.bounds).T
     return np.clip(ends, *limits).T

@@ -143,3 +143,15 @@ def enough_digits(expression: Expression, frame: Frame) -> int | None:
         if (abs(rounded - exact) <= 1e-3 * np.maximum(spread, distances)).all():
             return digits
     return None
+
+
+def with_error(value: float, error: float) -> str:
+    """The value, down to the second digit of its standard error."""
+    if not (value and 0 < error < math.inf):
+        return f"{value:.6g}"
+    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
+    return (
+        f"{value:.{min(max(digits, 2), 10)}g}"
+        if abs(value) < 10**digits or abs(value) >= 1e7
+        else f"{value:.0f}"
+    )

@@ -8,8 +8,9 @@ from semgp.errors import SemgpError, unknown
 from semgp.evaluation import losses
 from semgp.expressions.primitives import Primitive
 from semgp.objectives.families import Gamma, Poisson, Proportion
-from semgp.objectives.likelihoods import Bernoulli, Huber, Laplace, Normal, Objective, Quantile
+from semgp.objectives.likelihoods import Bernoulli, Huber, Laplace, Normal, Objective
 from semgp.objectives.noise import Proportional, UnknownNoise
+from semgp.objectives.quantile import Quantile
 from semgp.problems.table import ClassificationProblem, RegressionProblem
 
 OBJECTIVES: dict[str, Objective] = {
@@ -28,7 +29,7 @@ OBJECTIVES: dict[str, Objective] = {
 def get_objective(loss: Any, quantile: float | None = None) -> Objective:
     """From what `loss=` takes: a name, a user's loss or an `Objective`."""
     if quantile is not None:
-        if loss not in ("auto", "quantile"):
+        if not isinstance(loss, str) or loss not in ("auto", "quantile"):
             raise SemgpError(f"quantile applies to loss='quantile', not to {loss!r}")
         if isinstance(quantile, bool) or not (
             isinstance(quantile, Real) and 0 < float(quantile) < 1

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -55,6 +54,8 @@ class Objective:
     finding: ClassVar[str] = ""
     # Scaling an output and its target by s scales the loss by s to this power, if there is one.
     degree: ClassVar[float | None] = None
+    # Whether `for_sums` is so rough a stand-in that it must follow the best formula as that moves.
+    follows_pilot: ClassVar[bool] = False
     # Whether an output is the logarithm or the log-odds of the prediction, rather than itself.
     has_link: ClassVar[bool] = False
     # That of a new observation about the prediction: "normal", "gamma", "counts" or "beta".
@@ -194,7 +195,7 @@ class Objective:
 
 
 @dataclass(frozen=True)
-class _Standardised(Objective):
+class Standardised(Objective):
     """A loss of the error alone, which is then best measured in the target's deviation."""
 
     def adapted_to(self, data: Dataset) -> Self:
@@ -203,7 +204,7 @@ class _Standardised(Objective):
 
 
 @dataclass(frozen=True)
-class Normal(_Standardised):
+class Normal(Standardised):
     """Least squares."""
 
     loss: Primitive = losses.squared
@@ -232,36 +233,11 @@ def pearson_dispersion(objective: Objective, means: np.ndarray, data: Dataset) -
 
 
 @dataclass(frozen=True)
-class Laplace(_Standardised):
+class Laplace(Standardised):
     """Least absolute errors."""
 
     loss: Primitive = losses.absolute
     degree = 1.0
-
-
-@dataclass(frozen=True)
-class Quantile(_Standardised):
-    """The pinball loss, whose best prediction has this `share` of the targets below it."""
-
-    loss: Primitive = losses.pinball(0.5)
-    share: float = 0.5
-    degree = 1.0
-
-    @classmethod
-    def at(cls, share: float) -> Quantile:
-        return cls(losses.pinball(share), share=share)
-
-    @property
-    def name(self) -> str:
-        return f"quantile {self.share:g}"
-
-    def prepared_for(self, data: Dataset) -> Self:
-        return self.adapted_to(data)
-
-    def likelihood_scale(self, rows: float) -> float:
-        """As under normal noise, where a far quantile rests on few of the rows."""
-        density = NormalDist().pdf(NormalDist().inv_cdf(self.share))
-        return rows * density**2 / (self.share * (1 - self.share))
 
 
 @dataclass(frozen=True)

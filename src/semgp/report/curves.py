@@ -1,6 +1,6 @@
 """A regression formula as a curve along one column, and the measured points about it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from semgp.data.identifiers import role_of
 from semgp.data.rows import Rows
 from semgp.expressions.expression import Feature
 from semgp.formula import Formula
+from semgp.model.intervals import prediction_interval
 from semgp.model.model import Model
 from semgp.model.scoring import encode_target, frame_for
 from semgp.report.effects import as_plotted, with_cells
@@ -29,11 +30,13 @@ class Curve(NamedTuple):
     lines: list[np.ndarray]  # at the stops: the chosen formula, then its rivals
     points: list[Points]
     is_adjusted: bool
+    band: np.ndarray | None  # (stops, 2): the 95% interval for a new observation
 
 
 def curve_features(model: Model, frame: Frame) -> list[Feature]:
     """The numbers and dates that the formula reads; failing those, the table's first."""
     used = [each._replace(fill=None) for each in model.features if each.kind in ("number", "days")]
+    used = [each for each in used if each.column != model.exposure] or used
     if used:
         return list(dict.fromkeys(used))
     present = (name for name in frame.columns if name in model.columns and not role_of(frame, name))
@@ -58,16 +61,18 @@ def curve_of(model: Model, parts: list[Rows], feature: Feature, most_points: int
     typical = np.argsort(predicted)[np.isfinite(predicted).sum() // 2]
     is_adjusted = any(each.column != column for each in model.features)
 
-    def along(formula: Formula, values: np.ndarray) -> np.ndarray:
+    def rows_at(values: np.ndarray) -> Frame:
         # A duration reads as the same number of days as the date so long after 1970.
         cells = (values * 86400e3).astype("m8[ms]") if feature.kind == "days" else values
-        held = frames[0].take(np.full(len(values), typical))
-        outputs = formula.evaluate(with_cells(held, column, cells))
+        return with_cells(frames[0].take(np.full(len(values), typical)), column, cells)
+
+    def along(formula: Formula, values: np.ndarray) -> np.ndarray:
+        outputs = formula.evaluate(rows_at(values))
         return np.where(np.isfinite(outputs), outputs, np.nan)
 
     points, measured = [], []
     for part, frame in zip(parts, frames, strict=True):
-        rows = some_of(frame.rows, most_points)
+        rows: Any = some_of(frame.rows, most_points)
         x, y = (
             frame.read(feature)[rows].astype(float),
             encode_target(model, part.y, frame.rows)[rows],
@@ -82,4 +87,8 @@ def curve_of(model: Model, parts: list[Rows], feature: Feature, most_points: int
     space = np.geomspace if spans_decades(np.array(measured)) else np.linspace
     stops = space(min(measured, default=0), max(measured, default=0), _STOPS)
     lines = [along(formula, stops) for formula in (chosen, *rivals)]
-    return Curve(as_plotted(stops, frames[0], feature), lines, points, is_adjusted)
+    band, rows = None, rows_at(stops)
+    if front.uncertainty and front.uncertainty.scatter:
+        band = prediction_interval(model, rows, 0.95)
+        band[np.isnan(lines[0])] = np.nan
+    return Curve(as_plotted(stops, frames[0], feature), lines, points, is_adjusted, band)

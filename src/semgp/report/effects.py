@@ -50,7 +50,10 @@ def with_cells(frame: Frame, column: str, cells: Any) -> Frame:
     """The same rows with other cells in one column."""
     names = frame.columns
     return Frame(
-        frame.rows, names, lambda at: cells if names[at] == column else frame.cells(names[at])
+        frame.rows,
+        names,
+        lambda at: cells if names[at] == column else frame.cells(names[at]),
+        schema=frame.schema,
     )
 
 

@@ -17,6 +17,7 @@ from semgp.expressions.expression import Expression
 from semgp.expressions.printing import meanings, to_text
 from semgp.files import replacing
 from semgp.model.exporting import export_model
+from semgp.model.intervals import CAVEAT
 from semgp.model.metrics import enough_digits
 from semgp.model.model import Model
 from semgp.model.scoring import (
@@ -29,14 +30,22 @@ from semgp.model.scoring import (
 )
 from semgp.report import plots
 from semgp.report.baseline import linear_baseline
+from semgp.report.constants import constants_of
 from semgp.report.curves import curve_features
 from semgp.report.effects import Effect, effect_of
 from semgp.report.estimates import TITLES, Estimate, estimates_of
 from semgp.report.pages import page_style, render, svg_of
+from semgp.report.points import has_risk_score, risk_score
 from semgp.report.rows import model_of, some_of
 
 _MOST_TYPESET_NODES = 400
 _MOST_EFFECTS, _MOST_CURVES = 9, 3
+_LIKELIHOODS = {
+    "poisson": "It is the mean of a count, fitted by the Poisson likelihood.",
+    "gamma": "It is the mean of a positive amount, fitted by the gamma likelihood.",
+    "proportion": "It is the mean of a proportion, fitted by the binomial likelihood.",
+    "quantile": "It is the {1} quantile of the target, which the scores below take for a mean.",
+}
 # Past this many formulas times rows, only the chosen formula gets held-out scores.
 _MOST_FRONT_SCORING = 5_000_000
 
@@ -86,6 +95,12 @@ def write_report(
         positive=model.classes[front.positive] if len(model.classes) == 2 else None,
         formulas=formulas,
         rivals=rivals,
+        constants=[
+            constants_of(x, model, enough_digits(x.best.expression, sample)) for x in model.fronts
+        ],
+        caveat=CAVEAT,
+        likelihood=_LIKELIHOODS.get(front.noise.partition(" ")[0], "").format(*front.noise.split()),
+        risk=risk_score(model, seen) if has_risk_score(model) else None,
         meanings=meanings(expression for each in listed for expression in each),
         exact=export_model(model, "text"),
         rows={
@@ -149,6 +164,7 @@ def _front_entries(
                 "label": model.classes[front.positive] if model.classes else None,
                 "undefined": undefined,
                 "is_chosen": place == front.chosen,
+                "is_start": place in front.starts,
                 "size": len(candidate.expression),
                 "maths": _typeset(candidate.expression, digits),
                 "threshold": to_text((candidate.threshold,), digits),

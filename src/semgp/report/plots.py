@@ -125,6 +125,16 @@ def draw_curve(model: Model, parts: list[Rows], feature: Feature, ax: Axes) -> A
         low, high = ax.get_ylim()
         reach = np.ptp(y[np.isfinite(y)]) or np.inf
         ax.set_ylim(max(low, np.nanmin(y) - reach), min(high, np.nanmax(y) + reach))
+    if curve.band is not None:
+        bottom, top = ax.get_ylim()
+        shade: dict[str, Any] = {"color": "0.5", "alpha": 0.18, "linewidth": 0, "gid": "band"}
+        ax.fill_between(curve.stops, *curve.band.T, label="95% of new points", **shade)
+        if ax.get_yscale() == "linear" and np.isfinite(curve.band).any():
+            room = (top - bottom) / 4
+            ax.set_ylim(
+                np.clip(np.nanmin(curve.band), bottom - room, bottom),
+                np.clip(np.nanmax(curve.band), top, top + room),
+            )
     for place, line in enumerate(curve.lines[1:]):
         ax.plot(curve.stops, line, **_GUIDE, label=None if place else "close rivals")
     if ax.get_legend_handles_labels()[1]:

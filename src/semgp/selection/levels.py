@@ -28,7 +28,7 @@ _STANDING_OUT = 2  # categories; if no more than these differ from the rest, ind
 _SCREENED, _SIGNIFICANT = 1.0, 2.5  # standard deviations above what chance gives
 _ADJUSTED_COLUMNS, _BENT_COLUMNS, _KNOTS = 40, 10, (0.15, 0.4, 0.65, 0.85, 0.96)
 _VARIANCE_STEPS, _NEWTON_STEPS, _REFITS, _SETTLED = 4, 3, 8, 0.01
-_NAME = "effect"
+_FACTORS_GAIN = 0.8  # effects multiply if that leaves less than this share of the squared error
 
 
 class _Solution(NamedTuple):
@@ -107,8 +107,9 @@ def _basis(data: Dataset) -> np.ndarray:
     order = (-abs((data.y - data.mean) @ standard)).argsort(kind="stable")
     kept = standard[:, order[: min(_ADJUSTED_COLUMNS, data.rows // 8)]].astype(np.float64)
     bent = [each for each in kept.T if len(np.unique(each[:200])) > len(_KNOTS)]
-    bent = bent[: min(_BENT_COLUMNS, data.rows // (12 * len(_KNOTS)))]
+    bent = bent[: min(_BENT_COLUMNS, data.rows // (16 * len(_KNOTS)))]
     bends = [np.maximum(each - knot, 0) for each in bent for knot in np.quantile(each, _KNOTS)]
+    bends += [each**2 for each in bent] + [np.log(each - each.min() + 0.5) for each in bent]
     return np.column_stack([np.ones(data.rows), kept, *bends])
 
 
@@ -128,33 +129,43 @@ def with_level_tables(data: Dataset, settings: Settings) -> Dataset:
     ]
     if not columns or not np.ptp(sample.y):
         return data
-    outputs = np.full(sample.rows, objective.link(sample.mean))
-    near = objective.linearised_at(outputs, sample)
     dense = _basis(sample.with_features([x for x in data.features if x.column not in columns]))
-    tables = _screened(near, dense, columns)
-    for _ in range(
-        0
-        if not tables
-        else _NEWTON_STEPS
-        if objective.has_link or not objective.has_free_scale
-        else 1
-    ):
-        near = objective.linearised_at(outputs, sample)
-        found = _solve(near, dense, tables, np.ones((len(tables), sample.rows)), objective)
-        outputs = (
-            found.fitted
-            if objective.is_quadratic
-            else outputs + (found.fitted - outputs).clip(-2, 2)
-        )
+    kept, fitted = _tables_for(sample, dense, columns, objective)
+    if objective.has_free_scale and not objective.has_link and sample.y.min() > 0:
+        factors, logs = _tables_for(replace(sample, y=np.log(sample.y)), dense, columns, Normal())
+        product = np.exp(logs) * sample.y.sum() / np.exp(logs).sum()
+        errors = [sample.unit_weights @ (each - sample.y) ** 2 for each in (product, fitted)]
+        if errors[0] < _FACTORS_GAIN * errors[1]:
+            kept = [
+                _holding(
+                    x._replace(level=x.level._replace(name="factor"), fill=1.0),
+                    np.exp(x.level.values),
+                )
+                for x in factors
+            ]
+    replaced = {each.column for each in kept}
+    others = [x for x in data.features if x.column not in replaced or x.kind != "equals"]
+    return data.with_features([*others, *kept])
+
+
+def _tables_for(
+    data: Dataset, dense: np.ndarray, columns: Sequence[str], objective: Objective
+) -> tuple[list[Feature], np.ndarray]:
+    """Those that are worth having, and the outputs of the model that they come from."""
+    outputs = np.full(data.rows, objective.link(data.mean))
+    tables = _screened(objective.linearised_at(outputs, data), dense, columns)
+    is_curved = objective.has_link or not objective.has_free_scale
+    for _ in range(0 if not tables else _NEWTON_STEPS if is_curved else 1):
+        near = objective.linearised_at(outputs, data)
+        found = _solve(near, dense, tables, np.ones((len(tables), data.rows)), objective)
+        outputs = outputs + (found.fitted - outputs).clip(-2, 2) if is_curved else found.fitted
     kept = [
         _holding(table, found.effects[at])
         for at, table in enumerate(tables)
         if _excess(found.scores[at], min(_STANDING_OUT, len(table.level.levels) // 4))
         > _SIGNIFICANT
     ]
-    replaced = {each.column for each in kept}
-    others = [x for x in data.features if x.column not in replaced or x.kind != "equals"]
-    return data.with_features([*others, *kept])
+    return kept, outputs
 
 
 def _screened(near: Dataset, dense: np.ndarray, columns: Sequence[str]) -> list[Feature]:
@@ -171,7 +182,9 @@ def _screened(near: Dataset, dense: np.ndarray, columns: Sequence[str]) -> list[
     for column in sorted(columns, key=lambda each: -excess[each]):
         levels = tuple(sorted(near.categories[column].values))
         if len(levels) <= room and (excess[column] > _SCREENED or len(columns) <= LEAST_LEVELS):
-            tables.append(Feature(column, "table", Table(_NAME, levels, (0.0,) * len(levels)), 0.0))
+            tables.append(
+                Feature(column, "table", Table("effect", levels, (0.0,) * len(levels)), 0.0)
+            )
             room -= len(levels)
     return tables
 
@@ -201,7 +214,9 @@ def with_tables_refitted(
         ):
             before = least = objective.fitter(sample).deviance(formula)
             for step in range(1 if is_noisy else _REFITS):
-                trial = _newton_step(best, sample, objective, [] if is_noisy else free_places(best))
+                trial = _newton_step(
+                    best, sample, objective, [] if is_noisy else free_places(best), step == 0
+                )
                 rows = sample.covering([trial])
                 deviance = objective.fitter(rows).deviance(trial)
                 is_safe = Bounded().accepts(trial, rows) or not Bounded().accepts(formula, data)
@@ -226,14 +241,16 @@ def with_tables_refitted(
 
 
 def _newton_step(
-    formula: Expression, data: Dataset, objective: Objective, free: list[int]
+    formula: Expression, data: Dataset, objective: Objective, free: list[int], is_first: bool
 ) -> Expression:
     tables, rows = tables_of(formula), data.covering([formula])
     places = [at for at, node in enumerate(formula) if at in free or node in tables]
     outputs, slopes = Normal().fitter(rows).slopes(formula, places)
     by_table = np.array([slopes[[formula[at] == x for at in places]].sum(axis=0) for x in tables])
-    held = rows.X[:, [rows.features.index(each) for each in tables]].T
-    near = objective.linearised(rows, formula)
+    centres = np.array([each.fill or 0.0 for each in tables])
+    held = (rows.X[:, [rows.features.index(each) for each in tables]] - centres).T
+    # A category whose entry is poor would be set aside whole, and never mended.
+    near = rows if objective.sets_rows_aside and is_first else objective.linearised(rows, formula)
     near = replace(near, y=near.y - outputs + (by_table * held).sum(axis=0))
     try:
         found = _solve(near, slopes[[at in free for at in places]].T, tables, by_table, objective)
@@ -243,7 +260,11 @@ def _newton_step(
     for at, change in zip(free, found.weights.tolist(), strict=True):
         nodes[at] = cast(float, nodes[at]) + change
     return substitute(
-        tuple(nodes), {x: (_holding(x, y),) for x, y in zip(tables, found.effects, strict=True)}
+        tuple(nodes),
+        {
+            x: (_holding(x, y + (x.fill or 0.0)),)
+            for x, y in zip(tables, found.effects, strict=True)
+        },
     )
 
 

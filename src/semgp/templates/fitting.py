@@ -11,7 +11,6 @@ from semgp.errors import SemgpError
 from semgp.expressions.expression import Expression, Feature, substitute, tables_of
 from semgp.expressions.parametric import Parametric
 from semgp.expressions.primitives import POW
-from semgp.expressions.simple_numbers import as_simple
 from semgp.objectives.likelihoods import Objective
 from semgp.selection.choosing import Scored
 from semgp.selection.verdict import Verdict
@@ -19,7 +18,7 @@ from semgp.settings import Settings
 from semgp.templates.starts import Optimum, ParameterSearch
 from semgp.templates.template import MOST_PARAMETERS, Range, Template, table_over
 
-_NATS_TO_MOVE_A_ONE = 4.0
+_NATS_TO_FREE = 4.0
 
 
 def parametric_of(template: Template, data: Dataset) -> tuple[Parametric, list[Range]]:
@@ -86,7 +85,7 @@ def fit_template(data: Dataset, settings: Settings, clock: Clock) -> tuple[list[
 
 
 def refitted(start: Expression, data: Dataset, objective: Objective) -> Expression:
-    """Pi and whole exponents belong to its form, and so does a 1 unless the rows object."""
+    """Pi belongs to its form, and so do a 1 and a whole exponent unless the rows object."""
     formula = Parametric.naming(start, {each.column for each in data.features})
     values, exponents = (
         formula.values,
@@ -95,14 +94,18 @@ def refitted(start: Expression, data: Dataset, objective: Objective) -> Expressi
     if not values or len(values) > min(MOST_PARAMETERS, data.rows):
         return start
 
-    def fit(kept: tuple[float, ...]) -> Optimum:
+    def fit(is_strict: bool) -> Optimum:
         ranges = [
-            Range(x, x, x) if abs(x) in kept or (at in exponents and as_simple(x)) else Range(x)
+            Range(x, x, x)
+            if abs(x) == math.pi
+            or is_strict
+            and (abs(x) == 1 or at in exponents and (2 * x).is_integer())
+            else Range(x)
             for at, x in enumerate(values)
         ]
         return ParameterSearch(formula, ranges, data, objective).nearest(np.array(values))
 
-    plain, freed = fit((1.0, math.pi)), fit((math.pi,))
+    plain, freed = fit(True), fit(False)
     gain = data.rows / 2 * math.log((plain.deviance + 1e-20) / (freed.deviance + 1e-20))
-    best = freed if gain > _NATS_TO_MOVE_A_ONE else plain
+    best = freed if gain > _NATS_TO_FREE else plain
     return best.formula.expression if best.deviance < math.inf else start

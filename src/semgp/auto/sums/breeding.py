@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from semgp.auto.sums.constants import tune
-from semgp.auto.sums.guards import is_forbidden, passes_guards
+from semgp.auto.sums.guards import is_forbidden, overuses_a_table, passes_guards
 from semgp.auto.sums.proposing import propose_term
 from semgp.auto.sums.state import (
     CURVATURE,
@@ -160,7 +160,8 @@ def improve(run: Any, mother: Any, father: Any, candidates: int, rounds: int, st
             run.nodes_evaluated += len(candidate)
             if len(candidate):
                 cost, column, sign = best_use(total, candidate, deviance, room)
-                if cost < best and passes_guards(total, candidate, sign):
+                is_better = cost < best and not overuses_a_table(total, candidate, column)
+                if is_better and passes_guards(total, candidate, sign):
                     best, place, length = cost, column, len(candidate)
                     copy_bytes(start_of(kept), start_of(candidate), 8 * length)
         if length == 0:

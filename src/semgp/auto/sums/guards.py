@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from semgp.auto.sums.state import SPARE, row_of, standardise
-from semgp.auto.tuning import LARGEST_EXPONENT, LAW_LIKE
+from semgp.auto.sums.state import PLUS, SPARE, TIMES, row_of, standardise, term_of
+from semgp.auto.tuning import LARGEST_EXPONENT, LAW_LIKE, MOST_TABLE_USES
 from semgp.evaluation.intervals import range_of
 from semgp.evaluation.slopes import slope_of
 from semgp.expressions.nodes import arity, index_of, is_constant, subtree, value_of
@@ -45,10 +45,39 @@ def is_forbidden(total: Any, program: np.ndarray, weight: float) -> bool:
 
 
 @noinline
+def _bends_a_table(guards: Any, program: np.ndarray) -> bool:
+    """Any function of one table is just another table, and far harder to read."""
+    for root in range(len(program) if len(guards.is_table) else 0):
+        table, count = 0, 0
+        for node in subtree(program, root) if arity(program[root]) else program[:0]:
+            if arity(node) == 0 and not is_constant(node):
+                is_same = guards.is_table[index_of(node)] and table in (0, node)
+                table, count = node if is_same else -1, count + 1
+        is_linear = count == 1 and program[root] in (PLUS, TIMES, guards.minus)
+        if table > 0 and not is_linear:
+            return True
+    return False
+
+
+@noinline
+def overuses_a_table(total: Any, program: np.ndarray, replaced: int) -> bool:
+    """Were it to take the place of that term. A reader must look a table up at each use."""
+    for node in program if len(total.guards.is_table) else program[:0]:
+        if arity(node) == 0 and not is_constant(node) and total.guards.is_table[index_of(node)]:
+            uses = 0
+            for term in range(total.count):  # the intercept's turn goes to the new term
+                for other in term_of(total, term) if term else program:
+                    uses += other == node and term != replaced
+            if uses > MOST_TABLE_USES:
+                return True
+    return False
+
+
+@noinline
 def passes_guards(total: Any, program: np.ndarray, weight: float) -> bool:
     """Whether a term is defined all over the box, and stays near what it gives on the rows."""
     guards = total.guards
-    if is_forbidden(total, program, weight):
+    if is_forbidden(total, program, weight) or _bends_a_table(guards, program):
         return False
     if guards.reach == 0:
         return True

@@ -33,7 +33,7 @@ from semgp.evaluation.population import SCORE, Workspace, program_of, set_scores
 from semgp.evaluation.slopes import slope_rules
 from semgp.expressions.expression import Expression
 from semgp.expressions.nodes import symbol
-from semgp.expressions.primitives import ADD, COS, DIV, MUL, POW, SIN, Primitive
+from semgp.expressions.primitives import ADD, COS, DIV, MUL, POW, SIN, SUB, Primitive
 from semgp.jit.memory import address_of, aligned, to_bits
 from semgp.jit.plugins import Bound, Operator
 from semgp.objectives.score import NO_COSTS, Score, nats, operator_cost
@@ -117,6 +117,7 @@ class SumProblem(TableProblem):
                 power=nodes.get(POW, -1),
                 sine=nodes.get(SIN, -1),
                 cosine=nodes.get(COS, -1),
+                minus=nodes.get(SUB, -1),
                 box=box,
                 rules=interval_rules(tuple(self.functions)),
                 **_limits(shapes, data),
@@ -185,6 +186,7 @@ class SumProblem(TableProblem):
 
 def _limits(shapes: Sequence[Constraint], data: Dataset) -> dict[str, Any]:
     signs = [pair for x in shapes if isinstance(x, Monotone) for pair in x.signs(data).items()]
+    is_table = [each.kind == "table" for each in data.features]
     return {
         "monotone": np.array(
             [(data.features.index(x), sign) for x, sign in signs], np.int64
@@ -192,6 +194,7 @@ def _limits(shapes: Sequence[Constraint], data: Dataset) -> dict[str, Any]:
         "most_columns": min(
             (x.columns for x in shapes if isinstance(x, MaxInteraction)), default=0
         ),
+        "is_table": np.array(is_table * any(is_table), np.int64),
         "column_of": np.unique([each.column for each in data.features], return_inverse=True)[1],
     }
 

@@ -43,6 +43,8 @@ class Guards(Struct):
     monotone: IntRows  # (terminal, 1 or -1) for each column that the sum must rise or fall in
     most_columns: int  # of the table, in one term; 0 is no limit
     column_of: Ints  # per terminal
+    is_table: Ints  # per terminal; empty if none is a table of effects
+    minus: int
 
 
 class Sum(Struct):
