@@ -151,7 +151,8 @@ class _ArrayWriter(StatementWriter):
         if feature in self._leaves:
             return self._leaves[feature]
         if feature.kind == "equals":
-            return f"xp.where({cells} == {self.levels[feature.column].index(feature.level)}, zero + 1, zero)"
+            code = self.levels[feature.column].index(feature.level)
+            return f"xp.where({cells} == {code}, zero + 1, zero)"
         if feature.kind == "missing":
             test = f"({cells} == -2)" if feature.column in self.levels else f"xp.isnan({cells})"
             return f"xp.where({test}, zero + 1, zero)"

@@ -1,5 +1,6 @@
 """From the formulas that a search found to a scored front."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -32,8 +33,7 @@ _LEAST_SLOPE = 0.2  # of the calibration of a formula that is fitted as log-odds
 # Up to this size, keeping a copy of the rows is cheaper than scoring formulas nobody may ask for.
 _LAZY_BYTES = 1 << 21
 _KEPT_CELLS, _LEAST_KEPT_ROWS = 1 << 20, 4096  # of a larger table, for the standard errors
-# The degrees of freedom that choosing a form uses up, as found by simulation.
-_FREEDOM_PER_SEARCH, _FREEDOM_PER_NAT = 0.0, 0.15
+_FREEDOM_PER_NAT, _FREEDOM_PER_CHOICE = 0.05, 0.35  # set by simulation
 T = TypeVar("T")
 
 
@@ -147,11 +147,17 @@ def _with_verdict(front: Front, found: Found, data: Dataset) -> Front:
         searched = (
             formula.functions.values() if named else [formulas[row]] * (row not in found.starts)
         )
-        chosen = sum(_FREEDOM_PER_SEARCH + _FREEDOM_PER_NAT * complexity(each) for each in searched)
+        chosen = sum(_search_freedom(each, len(taken)) for each in searched)
         some = data if row == found.chosen else data.sample(_LEAST_KEPT_ROWS, 0)
         return uncertainty_of(formula, some, objective.prepared_for(some), some.rows / rows, chosen)
 
     return replace(front, noise=objective.name, uncertainties=_Lazy(len(formulas), uncertainty))
+
+
+def _search_freedom(formula: Expression, columns: int) -> float:
+    """The degrees of freedom that were used up in choosing its form, and each column in it."""
+    choices = sum(isinstance(node, Feature) for node in formula) * math.log(max(columns, 1))
+    return _FREEDOM_PER_NAT * complexity(formula) + _FREEDOM_PER_CHOICE * choices
 
 
 def _copied(data: Dataset) -> Dataset:
