@@ -27,7 +27,7 @@ _FORMS = {
 _NAMES_IN_USE = "CONSTANTS", "LEVELS", "encode", "math", "numpy", "sys"
 _SUPPORT = '''
 def _namespace(values):
-    for each in values:
+    for each in (x for value in values for x in (value if type(value) is list else [value])):
         if type(each).__module__.startswith("torch"):
             return sys.modules["torch"]
         if getattr(each, "__array_namespace__", lambda: numpy)() is not numpy:
@@ -38,7 +38,7 @@ def _namespace(values):
 def _array(value, xp):
     """An array of the library's own is left as it is, so that its gradient is kept."""
     if xp is not numpy and _namespace([value]) is xp:
-        return value
+        return xp.stack(value) if type(value) is list else value
     return xp.asarray(numpy.array(value, float))
 '''
 _ENCODE = '''
@@ -83,7 +83,8 @@ def to_array_api(recipe: Recipe, formulas: Sequence[Parametric], name: str = "pr
         "c = {name: _array(each, xp) for name, each in {**CONSTANTS, **constants}.items()}",
         "zero = xp.zeros_like(next(iter(x.values()), _array(0.0, xp))) * 0.0",
         *(f"{variable} = {value}" for variable, value in writer.steps.items()),
-        f"return xp.where({marked}, math.nan, {result})" if gaps else f"return {result}",
+        f"result = {result}",
+        f"return xp.where({marked}, math.nan, result)" if gaps else "return result",
     ]
     head = [
         f"# Predicts {recipe.target!a} from {columns!a}.",

@@ -176,6 +176,8 @@ def _with_calls(template: Template) -> Template:
         found = Call(
             function.name, inputs, next(iter(indices), None), tuple(x.level.name for x in tables)
         )
+        if any(template.ranges[name] != Range() for name in found.tables):
+            raise SemgpError(f"a parameter in the arguments of {found.name} takes no start or bounds")
         for other in calls.values():
             if other.name == found.name and (len(other.arguments), *other[2:]) != (
                 len(inputs),

@@ -66,7 +66,9 @@ class UnknownSearch:
 
     @property
     def has_ended(self) -> bool:
-        return self._unexplained < tuning.EXACT_IN_FLOAT64
+        """Once the whole is exact, each function has a last turn, on a target with no error."""
+        recent = self.history.get("unexplained", [])[-1 - len(self._filler.names) :]
+        return len(recent) > len(self._filler.names) and max(recent) < tuning.EXACT_IN_FLOAT64
 
     @property
     def progress(self) -> str:
@@ -87,7 +89,8 @@ class UnknownSearch:
                 name, current, _categories(target, column, cycle), shapes, rounds, clock
             )
         else:
-            starts = [current.fills[name]] * (cycle > 0)
+            is_exact = self._unexplained < tuning.EXACT_IN_FLOAT64  # a start would end the search
+            starts = [current.fills[name]] * (cycle > 0 and not is_exact)
             formulas = self._search(target, starts, shapes, rounds, clock)
             tried = [filler.fit({**current.fills, name: each}, current.outer) for each in formulas]
         tried += [current] * (cycle > 0)
