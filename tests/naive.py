@@ -26,6 +26,7 @@ NUMPY = {
     "atan": np.arctan,
     "min": np.minimum,
     "max": np.maximum,
+    "floor": np.floor,
     "if_positive": lambda test, a, b: np.select([test > 0, test <= 0], [a, b], test),
     "pdiv": lambda a, b: np.where(b == 0, a, a / b),
     "pdiv1": lambda a, b: np.where(b == 0, 1, a / b),

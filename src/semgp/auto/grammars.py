@@ -7,7 +7,7 @@ from semgp.expressions.primitives import BUILT_IN, Primitive
 
 FUNCTIONS = (
     *("add", "sub", "mul", "div", "neg", "square", "sqrt", "pow", "exp", "log", "tanh"),
-    *("sin", "cos", "asin", "acos", "abs", "min", "max", "if_positive"),
+    *("sin", "cos", "asin", "acos", "abs", "min", "max", "if_positive", "floor"),
 )
 
 # For measured data: every sum and every function's argument gets a constant suited to it.

@@ -35,6 +35,7 @@ class Auto:
     size_classes: bool = True
     recovery: Sequence[str] = tuple(RECOVERY_GRAMMARS)
     enumeration: bool = True
+    waves: bool = True
     rounding: bool = True
     distillation: bool = True
 
@@ -49,7 +50,7 @@ class Auto:
         for name in ("node_penalty", "ridge", "support"):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name))
-        switches = "size_classes", "enumeration", "rounding", "distillation"
+        switches = "size_classes", "enumeration", "waves", "rounding", "distillation"
         check_types(
             vars(self), {"true or false": switches, "a dict": ["grammar"], "text": ["name"]}
         )

@@ -16,7 +16,8 @@ from semgp.auto.finalists import distilled_finalists, finalists, law_behind, und
 from semgp.auto.method import LARGEST_SIZE
 from semgp.auto.noise_models import leading_place, share_formulas
 from semgp.auto.recovery import Recovery
-from semgp.auto.switches import best_switch
+from semgp.auto.switches import best_switch, sides_of_a_jump
+from semgp.auto.waves import WaveSearch
 from semgp.checks import check_whole_number
 from semgp.constraints import Bounded, Constraint, MaxSize, OnlyFunctions
 from semgp.data.dataset import Dataset
@@ -26,8 +27,9 @@ from semgp.engine.search import Search
 from semgp.engine.state import joined, programs_in, restore, state_of
 from semgp.expressions.expression import Expression, expand, features_of
 from semgp.expressions.nodes import decode, encode
-from semgp.expressions.primitives import ADD, IF_POSITIVE, MUL, get_primitives
+from semgp.expressions.primitives import ADD, IF_POSITIVE, MAX, MIN, MUL, TANH, get_primitives
 from semgp.objectives.constants import free_places
+from semgp.objectives.likelihoods import Normal
 from semgp.selection.choosing import ModelSelection, Scored, best_of
 from semgp.selection.support import (
     FiniteParts,
@@ -127,6 +129,11 @@ class AutoSearch:
         return self._archive.is_exact
 
     @property
+    def _is_settled(self) -> bool:
+        """A steep `tanh` or a narrow clamp can mimic a step on every row."""
+        return self.has_ended and {TANH, MIN, MAX}.isdisjoint(self._archive.best.expression)
+
+    @property
     def numbering(self) -> list[list[str]]:
         tables = self._allowed, self._additive.search.primitives
         return [[each.name for each in table] for table in tables]
@@ -151,8 +158,10 @@ class AutoSearch:
             if self._distillation.share(rival) == 1:
                 generations = min(generations, tuning.GENERATIONS_BESIDE_DISTILLING)
         self._evolve_sums(generations, clock)
-        if self.steps == 0 and not self.has_ended and not clock.expired:
-            self._look_for_a_switch()
+        if self.steps == 0 and not self._is_settled and not clock.expired:
+            self._look_for_a_switch(clock)
+        if (self.steps + 1).bit_count() == 1 and not self._is_settled and not clock.expired:
+            self._look_for_waves(clock)
         if self._attempts == 0:  # a wide table had to wait for the sums to name its columns
             self._recover(attempts, clock)
         if self._enumeration.is_on and not self.has_ended and not clock.expired:
@@ -235,16 +244,55 @@ class AutoSearch:
             self._polished_loss = tuning.POLISH_AGAIN * search.best_loss
             self._archive.polish(self._additive.formula(search.expression(search.best_program)))
 
-    def _look_for_a_switch(self) -> None:
+    def _look_for_a_switch(self, clock: Clock) -> None:
         selection = self._selection
         is_narrow = len(self._data.features) <= tuning.RECOVERY_COLUMNS
         if is_narrow and IF_POSITIVE in selection.functions and self.objective.has_free_scale:
             rows = selection.final.data.sample(tuning.SEARCH_ROWS, 0)
             rows = self.objective.linearised(rows, None) if self.objective.has_link else rows
             if formula := best_switch(rows):
-                formula = selection.tidy(formula)
-                self._archive.add(formula)
-                self._archive.polish(formula)
+                self._offer(formula)
+                if (
+                    self._settings.method.waves
+                    and not self._is_settled
+                    and (sides := sides_of_a_jump(rows, formula))
+                ):
+                    laws = (node for each in sides for node in self._law_of(each, clock))
+                    self._offer((*formula[:3], *laws, IF_POSITIVE))
+
+    def _offer(self, formula: Expression) -> None:
+        formula = self._selection.tidy(formula)
+        self._archive.add(formula)
+        self._archive.polish(formula)
+
+    def _law_of(self, rows: Dataset, clock: Clock) -> Expression:
+        """By a short search on those rows alone."""
+        rows = rows.with_features(
+            [x for x, (low, high) in zip(rows.features, rows.ranges, strict=True) if low < high]
+        )
+        if not np.ptp(rows.y) or not rows.features:
+            return (rows.mean,)
+        method = replace(self._settings.method, waves=False, distillation=False)
+        search = AutoSearch(rows, Settings(method, Normal().adapted_to(rows), self._settings.seed))
+        while search.steps < tuning.SIDE_ROUNDS and not search.has_ended and not clock.expired:
+            search.step(clock)
+        return best_of(search.candidates(clock)[0]).expression
+
+    def _look_for_waves(self, clock: Clock) -> None:
+        """On top of the best formula and of short sums; at first, on top of a constant too."""
+        selection, archive = self._selection, self._archive
+        if not (self._settings.method.waves and self.objective.has_free_scale):
+            return
+        search, additive = WaveSearch(selection), self._additive
+        short = [x for x in additive.front(additive.search) if len(x) <= tuning.LONGEST_TREND]
+        trends = [archive.best.expression, *short[:1], *sorted(short, key=len)[:2]]
+        for trend in dict.fromkeys([selection.quick.constant] * (self.steps == 0) + trends):
+            for formula in search.grown(trend, clock):
+                if not self._is_settled:
+                    archive.polish(formula)
+                    archive.add(formula)
+            if self._is_settled or clock.expired:
+                return
 
     def _prune_the_best(self, clock: Clock) -> None:
         """A law may be hidden in a longer formula, behind terms that cancel or do little."""

@@ -10,8 +10,9 @@ import numpy as np
 from semgp.auto import tuning
 from semgp.auto.sums.problem import sum_of
 from semgp.data.dataset import Dataset
-from semgp.expressions.expression import Expression
-from semgp.expressions.primitives import IF_POSITIVE, SUB
+from semgp.expressions.expression import Expression, subtrees
+from semgp.expressions.primitives import ADD, IF_POSITIVE, SUB
+from semgp.objectives.constants import free_places, slopes_at
 
 
 def best_switch(data: Dataset) -> Expression | None:
@@ -40,8 +41,60 @@ def best_switch(data: Dataset) -> Expression | None:
         _linear(data.take(np.flatnonzero(rows)))
         for rows in (data.X[:, column] > below, data.X[:, column] <= below)
     )
-    test = data.features[column], _roundest(below, above), SUB
+    test = data.features[column], roundest(below, above), SUB
     return (*test, *(node for side in sides for node in side), IF_POSITIVE)
+
+
+def sides_of_a_jump(data: Dataset, switch: Expression) -> tuple[Dataset, Dataset] | None:
+    """The rows above and below the threshold of a `best_switch`, if its lines part widely there."""
+    *_, first, second = subtrees(switch)[-1]
+    tests, above, below, whole = data.evaluate(
+        [switch[:3], switch[3 : first + 1], switch[first + 1 : second + 1], switch]
+    )
+    nearest = abs(tests).argsort()[: max(4, data.rows // 20)]
+    if np.median(abs(above - below)[nearest]) < tuning.WIDE_JUMP * np.std(data.y - whole):
+        return None
+    return data.take(np.flatnonzero(tests > 0)), data.take(np.flatnonzero(tests <= 0))
+
+
+def with_jump(data: Dataset, base: Expression) -> Expression | None:
+    """`base` plus the step in one column that helps it most, if that removes much of its error."""
+    outputs, slopes = slopes_at(base, free_places(base), data)
+    roots = np.sqrt(data.unit_weights)
+    design = np.c_[np.ones(data.rows), slopes.T] * roots[:, None]
+    if not np.isfinite(design).all():
+        return None
+    basis = np.linalg.qr(design)[0]
+    errors = (data.y - outputs) * roots
+    errors -= basis @ (errors @ basis)
+    most, found = tuning.JUMP_GAIN * float(errors @ errors), None
+    for feature, values in zip(data.features, data.X.T, strict=True):
+        order = (-values).argsort(kind="stable")
+        # Running sums give the fall in squared error for every threshold at once.
+        sums = (np.c_[errors, roots, basis] * roots[:, None])[order].cumsum(axis=0)
+        novelty = sums[:, 1] - (sums[:, 2:] ** 2).sum(axis=1) + 1e-9
+        ends = np.flatnonzero(np.diff(values[order]))
+        ends = ends[
+            (ends >= tuning.LEAST_JUMP_ROWS) & (ends < data.rows - 1 - tuning.LEAST_JUMP_ROWS)
+        ]
+        gains = sums[ends, 0] ** 2 / novelty[ends]
+        if len(ends) > 1 and gains.max() > most:
+            most, end = gains.max(), ends[gains.argmax()]
+            threshold = roundest(float(values[order[end + 1]]), float(values[order[end]]))
+            height = float(sums[end, 0] / novelty[end]) * (1 + 1e-9)
+            found = (
+                *base,
+                feature,
+                threshold,
+                SUB,
+                height,
+                0.0,
+                IF_POSITIVE,
+                ADD,
+                1e-9 * height,
+                ADD,
+            )
+    return found
 
 
 def _left_over(products: np.ndarray) -> np.ndarray:
@@ -85,7 +138,7 @@ def _linear(side: Dataset) -> Expression:
     return sum_of(intercept, zip(weights[:-1].tolist(), columns, strict=True))
 
 
-def _roundest(low: float, high: float) -> float:
+def roundest(low: float, high: float) -> float:
     """The number with the fewest digits from `low` up to, but not including, `high`."""
     middle = (low + high) / 2
     rounded = (float(f"{middle:.{digits}e}") for digits in range(17))

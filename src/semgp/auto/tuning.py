@@ -146,7 +146,15 @@ SMOOTH_ERROR_ROWS, FAR_SHORTER = 12, 0.4  # what such rows are worth; a share of
 
 # Switches
 SWITCH_ROWS_PER_CONSTANT, SWITCH_STANDARD_ERRORS = 3, 3.0
+JUMP_GAIN, LEAST_JUMP_ROWS = 0.3, 4  # the share of the squared error that a step must remove
+WIDE_JUMP, SIDE_ROUNDS = 3.0, 2  # times the error, for each side to get a search of so many rounds
 SWITCH_GAIN = 0.3  # it must leave less than this share of a linear formula's squared error
+
+# Waves and staircases
+LEAST_WAVE_VALUES, PAIRED_COLUMNS = 12, 4  # distinct ones in a column; columns that are combined
+LEAST_CYCLES, MOST_CYCLES, MOST_INNER_CYCLES = 1.0, 8192, 128  # the last for any angle but a column
+PEAK_NATS, TRIED_PEAKS = 0.0, 3
+MOST_WAVES, WAVE_STEPS, LONGEST_TREND = 5, 12, 40  # the last in nodes
 
 # Small tables
 SMALL_TABLE = 300  # rows, up to which every finalist gets its maximum-likelihood constants

@@ -40,6 +40,7 @@ _PARTIAL_DERIVATIVES = {
     "asin": ("1 / sqrt(1 - a^2 + 1e-100)",),
     "acos": ("-1 / sqrt(1 - a^2 + 1e-100)",),
     "atan": ("1 / (1 + a^2)",),
+    "floor": ("1e100 * (floor(a) - floor(a))^2",),  # 0 unless a step lies within the range
     "min": (_FIRST.format("b - a"), _SECOND.format("b - a")),
     "max": (_FIRST.format("a - b"), _SECOND.format("a - b")),
     # A jump is a huge slope, wherever the test may change its sign.

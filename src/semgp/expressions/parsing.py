@@ -7,8 +7,24 @@ from dataclasses import dataclass, replace
 
 from semgp.errors import SemgpError
 from semgp.expressions import syntax
-from semgp.expressions.expression import Expression, Feature, Node, Table, substitute, tables_of
-from semgp.expressions.primitives import NEG, POW, SQUARE, Primitive, get_primitive
+from semgp.expressions.expression import (
+    Expression,
+    Feature,
+    Node,
+    Table,
+    substitute,
+    subtrees,
+    tables_of,
+)
+from semgp.expressions.primitives import (
+    IF_POSITIVE,
+    NEG,
+    POW,
+    SQUARE,
+    SUB,
+    Primitive,
+    get_primitive,
+)
 from semgp.expressions.syntax import BINDINGS, CONSTANTS, Binding, unquote
 
 # Possessive quantifiers keep every match linear in the length of the text.
@@ -18,7 +34,7 @@ _LEVEL = r'"(?:[^"\\]|\\.)*+"'
 _TOKEN = re.compile(
     rf"""
       (?P<number>{_NUMBER})
-    | (?P<symbol>\*\*|[-+*/^(),])
+    | (?P<symbol>\*\*|[<>]=?|[-+*/^(),])
     | fill\s*+\(\s*+(?:days\s*+\(\s*+(?P<filled_date>{_COLUMN})\s*+\)|(?P<filled>{_COLUMN}))
         \s*+,\s*+(?P<fill>[-+]?(?:{_NUMBER}|inf|nan))\s*+\)
     | days\s*+\(\s*+(?P<days>{_COLUMN})\s*+\)
@@ -78,6 +94,8 @@ def parse(text: str, is_unknown: Callable[[str], bool] | None = None) -> Express
 class _Bracket:
     function: Primitive | None = None
     commas: int = 0
+    start: int = 0  # of its first argument among the nodes
+    comparison: tuple[str, int] | None = None  # in a switch's test, and where its right side starts
 
 
 class _Parser:
@@ -109,7 +127,9 @@ class _Parser:
     def _read_operand(self, token: re.Match[str]) -> None:
         symbol = token["symbol"]
         if token["function"]:
-            self.pending.append(_Bracket(self._function(token["function"], token["varies_by"])))
+            self.pending.append(
+                _Bracket(self._function(token["function"], token["varies_by"]), 0, len(self.nodes))
+            )
         elif symbol is None:
             leaf = _leaf(token)
             self._emit(leaf)
@@ -132,6 +152,18 @@ class _Parser:
             self.wants_operand = True
         elif symbol == ")":
             self._close(last_arguments=1)
+        elif symbol in ("<", "<=", ">", ">="):
+            bracket = self._innermost_bracket()
+            if (
+                not bracket
+                or bracket.function is not IF_POSITIVE
+                or bracket.commas
+                or bracket.comparison
+            ):
+                raise SemgpError(
+                    "a comparison can only be the test of a switch: where(x > 3, a, b)"
+                )
+            bracket.comparison, self.wants_operand = (symbol, len(self.nodes)), True
         elif symbol == ",":
             bracket = self._innermost_bracket()
             if bracket is None or bracket.function is None:
@@ -177,7 +209,18 @@ class _Parser:
                 function = replace(function, arity=max(given, 1))
             if given != function.arity:
                 raise SemgpError(f"{function} takes {function.arity} argument(s), not {given}")
+            if bracket.comparison:
+                self._compare(bracket.start, *bracket.comparison)
             self._emit(function)
+
+    def _compare(self, start: int, symbol: str, middle: int) -> None:
+        """`a > b` is `a - b` above 0, and `a >= b` is `b - a` not above 0."""
+        third = start + subtrees(tuple(self.nodes[start:]))[-1][0]
+        second = start + subtrees(tuple(self.nodes[start:third]))[-1][0]
+        left, right = self.nodes[start:middle], self.nodes[middle:second]
+        yes, no = self.nodes[second:third], self.nodes[third:]
+        test = left + right if symbol in (">", "<=") else right + left
+        self.nodes[start:] = [*test, SUB, *(no + yes if "=" in symbol else yes + no)]
 
     def _apply_down_to(self, binding: Binding) -> None:
         while self.pending:

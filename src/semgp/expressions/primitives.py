@@ -61,7 +61,7 @@ class Primitive:
 BUILT_IN: dict[str, Primitive] = {}
 CUSTOM: dict[str, Primitive] = {}
 # Built-in names that a user's own primitive may take over.
-REPLACEABLE = {"if_positive"}
+REPLACEABLE = {"if_positive", "floor", "where"}
 # Gates, and functions that only a problem gives a meaning, so that its formulas can be parsed.
 OF_PROBLEMS: dict[str, Primitive] = {}
 
@@ -70,6 +70,7 @@ def get_primitive(name: str | Primitive) -> Primitive:
     if isinstance(name, Primitive):
         return name.current()
     found = CUSTOM.get(name) or BUILT_IN.get(name) or OF_PROBLEMS.get(name)
+    found = found or (IF_POSITIVE if name == "where" else None)
     if found is None:
         raise unknown("function", name, [*BUILT_IN, *CUSTOM])
     return found.current()
@@ -300,6 +301,18 @@ IF_POSITIVE = _define(
     sqlite="CASE WHEN {0} <= 0 THEN {2} WHEN {0} > 0 THEN {1} END",
     spreadsheet="IF({0}>0,{1},{2})",
     sympy="Piecewise(({1}, {0} > 0), ({2}, True))",
+)
+FLOOR = _define(
+    "floor",
+    lambda a: a // 1 if abs(a) < math.inf else a,
+    lambda a, r: (0.0,),
+    lambda a: (a[0] // 1, a[1] // 1),
+    python="(float(math.floor({0})) if math.isfinite({0}) else {0})",
+    sympy="floor({0})",
+    sqlite="(1.0 * floor({0}))",
+    spreadsheet="INT({0})",
+    latex=r"\left\lfloor {0}\right\rfloor ",
+    mathml="<mrow><mo>⌊</mo>{0}<mo>⌋</mo></mrow>",
 )
 
 # The papers' protected functions print under their own names, never as `/` or `log`.

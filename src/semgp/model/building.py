@@ -22,6 +22,7 @@ from semgp.model.model import Calibration, Candidate, Front, Uncertainty
 from semgp.model.ranges import column_ranges
 from semgp.model.uncertainty import uncertainty_of
 from semgp.objectives.constants import free_places
+from semgp.objectives.likelihoods import Normal
 from semgp.objectives.score import complexity
 from semgp.selection.verdict import Verdict
 
@@ -149,7 +150,13 @@ def _with_verdict(front: Front, found: Found, data: Dataset) -> Front:
         )
         chosen = sum(_search_freedom(each, len(taken)) for each in searched)
         some = data if row == found.chosen else data.sample(_LEAST_KEPT_ROWS, 0)
-        return uncertainty_of(formula, some, objective.prepared_for(some), some.rows / rows, chosen)
+        return uncertainty_of(
+            formula,
+            some,
+            objective if type(objective) is Normal else objective.prepared_for(some),
+            some.rows / rows,
+            chosen,
+        )
 
     return replace(front, noise=objective.name, uncertainties=_Lazy(len(formulas), uncertainty))
 

@@ -14,7 +14,8 @@ from semgp.expressions.expression import features_of
 from semgp.expressions.parametric import Parametric
 from semgp.model.model import Scatter, Uncertainty
 from semgp.model.scatter import scatter_of
-from semgp.objectives.likelihoods import Normal, Objective
+from semgp.objectives.constants import slopes_at
+from semgp.objectives.likelihoods import Objective
 
 MOST_CONSTANTS = 500
 _RANK_TOLERANCE, _SHARE_IN_NULL_SPACE = 1e-11, 1e-5
@@ -31,9 +32,7 @@ def slopes_of(
     """
     expression, places = formula.expression, formula.places
     rows = data.with_features(features_of(expression))
-    outputs, by_place = (
-        Normal().fitter(replace(rows, y=np.zeros(rows.rows))).slopes(expression, list(places))
-    )
+    outputs, by_place = slopes_at(expression, list(places), rows)
     if not formula.tables and len(places) == joint and list(places.values()) == list(range(joint)):
         return outputs, by_place, []
     slopes, apart = np.zeros((joint, data.rows)), []

@@ -25,7 +25,7 @@ from semgp.jit.compile import inner, kernel, noinline
 from semgp.jit.memory import aligned, copy_bytes, pointer, start_of
 from semgp.jit.plugins import Bound, Operator, invoke
 from semgp.jit.structs import DoubleRows, DoubleTiles, Ints, Struct
-from semgp.objectives.criteria import Criterion
+from semgp.objectives.criteria import Criterion, squared_criterion
 
 _TILE_ROWS = 256
 _TOLERANCE = 1e-7
@@ -194,7 +194,7 @@ def _write_slopes(job: Any, places: np.ndarray, out: np.ndarray) -> None:
     rows = min(out.shape[1], _TILE_ROWS)
     for tile in range(len(job.tiles)):
         job.machine.columns = start_of(job.tiles[tile])
-        outputs = differentiate(job.machine, job.tape, job.program[: job.size], places, job.unit)
+        outputs = differentiate(job.machine, job.tape, job.program[: job.size], places, 1.0)
         size = 8 * min(rows, out.shape[1] - tile * rows)
         for at in range(len(out)):
             source = job.tape.gradients[places[at]] if at < len(places) else outputs
@@ -255,15 +255,6 @@ class Fitter:
         self.load(expression, with_derivatives=False)
         return float(_measure(self.job))
 
-    def slopes(
-        self, expression: Expression, places: Sequence[int]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The outputs, and their derivatives by the leaves at `places`, in rising order."""
-        self.load(expression, with_derivatives=True)
-        out = np.empty((len(places) + 1, self.data.rows))
-        _write_slopes(self.job, np.array(places, np.int64), out)
-        return out[-1], out[:-1] / self.job.unit
-
     def fit(
         self,
         expression: Expression,
@@ -283,3 +274,14 @@ class Fitter:
         for place in free:
             nodes[place] = values.item(place)
         return Fit(tuple(nodes), deviance, job.equations.inverse.diagonal()[: len(free)].copy())
+
+
+def slopes_at(
+    expression: Expression, places: Sequence[int], data: Dataset
+) -> tuple[np.ndarray, np.ndarray]:
+    """The outputs, and their derivatives by the leaves at `places`, in rising order."""
+    fitter = Fitter(data, squared_criterion(np.float64))
+    fitter.load(expression, with_derivatives=True)
+    out = np.empty((len(places) + 1, data.rows))
+    _write_slopes(fitter.job, np.array(places, np.int64), out)
+    return out[-1], out[:-1]

@@ -20,7 +20,7 @@ from semgp.jit.structs import Struct
 LEAST_GAIN_PER_NODE = 0.0006
 # Nats for a function that is rarer in laws, harder to read or better at fitting noise than + and *.
 _OPERATOR_COSTS = {"exp": 1.5, "square": 2.0, "sqrt": 2.0, "pow": 2.0, "log": 3.0, "tanh": 4.0}
-_OPERATOR_COSTS |= dict.fromkeys(("abs", "min", "max", "if_positive"), 3.0)
+_OPERATOR_COSTS |= dict.fromkeys(("abs", "min", "max", "if_positive", "floor"), 3.0)
 _OPERATOR_COSTS |= dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "atan"), 5.0)
 NO_COSTS: Mapping[str, float] = MappingProxyType({})
 # A law seldom reads a column twice. A long sum does so anyway, so only the first repeats count.

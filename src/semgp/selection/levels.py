@@ -17,7 +17,7 @@ from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
 from semgp.expressions.expression import Expression, Feature, Table, substitute, tables_of
 from semgp.expressions.primitives import MUL
-from semgp.objectives.constants import free_places
+from semgp.objectives.constants import free_places, slopes_at
 from semgp.objectives.likelihoods import Normal, Objective
 from semgp.selection.choosing import FINAL_ROWS, Scored, Scorer, choose
 from semgp.selection.verdict import Verdict
@@ -245,7 +245,7 @@ def _newton_step(
 ) -> Expression:
     tables, rows = tables_of(formula), data.covering([formula])
     places = [at for at, node in enumerate(formula) if at in free or node in tables]
-    outputs, slopes = Normal().fitter(rows).slopes(formula, places)
+    outputs, slopes = slopes_at(formula, places, rows)
     by_table = np.array([slopes[[formula[at] == x for at in places]].sum(axis=0) for x in tables])
     centres = np.array([each.fill or 0.0 for each in tables])
     held = (rows.X[:, [rows.features.index(each) for each in tables]] - centres).T

@@ -14,8 +14,7 @@ from semgp.expressions.parametric import Parametric
 from semgp.expressions.primitives import ADD, MUL
 from semgp.expressions.printing import outline
 from semgp.expressions.simple_numbers import as_simple
-from semgp.objectives.constants import free_places
-from semgp.objectives.likelihoods import Normal
+from semgp.objectives.constants import free_places, slopes_at
 from semgp.selection.choosing import Scorer
 from semgp.settings import Settings
 from semgp.templates.fitting import check_fitted, parametric_of, with_bounds_marked
@@ -188,7 +187,7 @@ class Filler:
         program = objective.output_for(filled.outer.expression)
         rows = replace(data, X=np.c_[data.X, values.T], features=[*data.features, *leaves])
         places = [program.index(leaf) for leaf in self.uses(name)]
-        outputs, slopes = Normal().fitter(rows.covering([program])).slopes(program, places)
+        outputs, slopes = slopes_at(program, places, rows.covering([program]))
         near = objective.linearised_at(outputs, data)
         with np.errstate(all="ignore"):
             steps = (near.y - outputs) * slopes / (slopes**2).sum(axis=0)

@@ -111,7 +111,7 @@ def _parsed(text: str, parameters: tuple[str, ...], columns: tuple[str, ...]) ->
 
 
 def _is_unknown(name: str, parameters: Collection[str], columns: Collection[str]) -> bool:
-    known = [*BUILT_IN, *CUSTOM, *ALIASES]
+    known = [*BUILT_IN, *CUSTOM, *ALIASES, "where"]
     if name in known:
         return False
     if name in parameters or name in columns:
@@ -177,7 +177,9 @@ def _with_calls(template: Template) -> Template:
             function.name, inputs, next(iter(indices), None), tuple(x.level.name for x in tables)
         )
         if any(template.ranges[name] != Range() for name in found.tables):
-            raise SemgpError(f"a parameter in the arguments of {found.name} takes no start or bounds")
+            raise SemgpError(
+                f"a parameter in the arguments of {found.name} takes no start or bounds"
+            )
         for other in calls.values():
             if other.name == found.name and (len(other.arguments), *other[2:]) != (
                 len(inputs),

@@ -1,0 +1,163 @@
+"""Finding waves from the periodogram of what a formula leaves.
+
+The other searches tune a frequency by its slope, which leads nowhere once there are a few cycles.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations, islice, permutations
+
+import numpy as np
+
+from semgp.auto import tuning
+from semgp.auto.periodogram import Peak, strongest_peak
+from semgp.auto.stairs import stairs
+from semgp.auto.switches import with_jump
+from semgp.engine.budget import Clock
+from semgp.expressions.expression import Expression, subtrees
+from semgp.expressions.primitives import (
+    ADD,
+    DIV,
+    EXP,
+    FLOOR,
+    IF_POSITIVE,
+    LOG,
+    MUL,
+    POW,
+    SIN,
+    SQRT,
+    SQUARE,
+    SUB,
+    Primitive,
+)
+from semgp.objectives.constants import free_places
+from semgp.selection.choosing import ModelSelection, Scored, best_of
+
+_NUDGE = 1 + 1e-9  # keeps a start from being a simple number, which is never fitted
+
+
+class WaveSearch:
+    def __init__(self, selection: ModelSelection) -> None:
+        self._selection, self._scorer = selection, selection.quick
+        self._data = data = selection.final.data.sample(tuning.SEARCH_ROWS, 0)
+        whole, self._is_narrow = selection.final.data, len(data.features) <= tuning.RECOVERY_COLUMNS
+        counts = {
+            x: len(np.unique(cells)) for x, cells in zip(whole.features, whole.X.T, strict=True)
+        }
+        varied = [
+            x for x in data.features if counts[x] >= tuning.LEAST_WAVE_VALUES and x.kind != "table"
+        ]
+        self._columns: list[Expression] = [(x,) for x in varied[: tuning.RECOVERY_COLUMNS]]
+        self._most_cycles: dict[Expression, float] = {
+            (x,): min(counts[x] / 2.2, tuning.MOST_CYCLES) for x in varied
+        }
+
+    def _offered(self, *expressions: Expression) -> list[Expression]:
+        allowed = {ADD, MUL, *self._selection.functions}
+        return [
+            x
+            for x in expressions
+            if all(node in allowed for node in x if isinstance(node, Primitive))
+        ]
+
+    def _angles(self, base: Expression) -> list[Expression]:
+        """The columns, simple functions of one or two, and the parts of the formula so far."""
+        columns, few = self._columns, self._columns[: tuning.PAIRED_COLUMNS]
+        bent = [(*x, f) for x in few for f in (SQUARE, SQRT, LOG)] + [(1.0, *x, DIV) for x in few]
+        pairs = [(*a, *b, f) for a, b in combinations(few, 2) for f in (MUL, ADD, SUB)]
+        pairs += [(*a, *b, DIV) for a, b in permutations(few, 2)]
+        inner = [
+            base[parts[0] : root] for root, parts in enumerate(subtrees(base)) if len(parts) == 2
+        ]
+        return list(dict.fromkeys(self._offered(*columns, *bent, *pairs, *inner)))
+
+    def peaks(self, base: Expression) -> list[tuple[Peak, Expression, Expression]]:
+        """(peak, angle, envelope) of the strongest few, if they are beyond chance."""
+        data = self._data
+        outputs = data.evaluate([base])[0]
+        near = self._selection.objective.linearised(data, base)
+        weights = near.unit_weights
+        errors = near.y - outputs - weights @ (near.y - outputs) / data.rows
+        if not 0 < (noise := math.sqrt(weights @ errors**2 / data.rows)) < math.inf:
+            return []
+        envelopes = [(1.0,), *self._columns[: tuning.PAIRED_COLUMNS], *[base] * (len(base) > 1)]
+        angles, found = self._angles(base), []
+        heights = data.evaluate(envelopes)
+        for angle, values in zip(angles, data.evaluate(angles), strict=True):
+            if not 0 < np.ptp(values) < math.inf:
+                continue
+            is_column = angle in self._columns
+            most = (
+                self._most_cycles[angle]
+                if is_column
+                else min(data.rows / 8, tuning.MOST_INNER_CYCLES)
+            )
+            for envelope, height in islice(
+                zip(envelopes, heights, strict=True), None if is_column else 1
+            ):
+                if most > 2 * tuning.LEAST_CYCLES:
+                    peak = strongest_peak(
+                        values, weights * height * errors / noise, weights * height**2, most
+                    )
+                    nats = data.independence * peak.nats - len(angle) - len(envelope)
+                    found.append(
+                        (
+                            peak._replace(nats=nats, amplitude=noise * peak.amplitude),
+                            angle,
+                            envelope,
+                        )
+                    )
+        clear = [each for each in found if each[0].nats > tuning.PEAK_NATS]
+        ranked = sorted(clear, key=lambda each: -each[0].nats)
+        plain = [each for each in ranked if len(each[1]) == 1 and each[2] == (1.0,)]
+        return list(dict.fromkeys([*ranked[: tuning.TRIED_PEAKS], *plain[:1]]))
+
+    def _with_wave(
+        self, base: Expression, peak: Peak, angle: Expression, envelope: Expression
+    ) -> Iterator[Expression]:
+        """As it is, and with a height that decays, grows as a power, or has a peak of its own."""
+        wave = (peak.frequency, *angle, MUL, peak.phase, ADD, SIN)
+        heights = [envelope]
+        if envelope == (1.0,) and len(angle) == 1:
+            values = self._data.evaluate([angle])[0]
+            middle, span = float(values.mean()), float(np.ptp(values))
+            centred = (*angle, -middle * _NUDGE, ADD)
+            heights += [(rate / span, *centred, MUL, EXP) for rate in (-2 * _NUDGE, -10 * _NUDGE)]
+            heights += [(-10 * _NUDGE / span**2, *centred, SQUARE, MUL, EXP)]
+            heights += [(*angle, -0.5 * _NUDGE, POW)] * bool(values.min() > 0)
+        for height in self._offered(*heights):
+            yield (*base, peak.amplitude, *height, MUL, *wave, MUL, ADD)
+
+    def grown(self, base: Expression, clock: Clock) -> Iterator[Expression]:
+        """With one more wave, staircase or step each time, for as long as that pays."""
+        selection, scorer = self._selection, self._scorer
+        best = selection.assess(base, scorer)
+        for _ in range(
+            tuning.MOST_WAVES * bool({SIN, FLOOR, IF_POSITIVE} & set(selection.functions))
+        ):
+            peaks = [] if clock.expired else self.peaks(best.expression)
+            trials = self._offered(
+                *(x for each in peaks for x in self._with_wave(best.expression, *each))
+            )
+            for peak, angle, envelope in peaks if FLOOR in selection.functions else ():
+                if len(angle) == 1 and envelope == (1.0,) and not selection.objective.has_link:
+                    trials += stairs(scorer.data, best.expression, peak, angle)
+            if IF_POSITIVE in selection.functions and self._is_narrow and not clock.expired:
+                near = selection.objective.linearised(self._data, best.expression)
+                trials += filter(None, [with_jump(near, best.expression)])
+            fits = (scorer.refit(each, tuning.WAVE_STEPS).expression for each in trials)
+            scored = [self._rough(selection.simplify(each)) for each in fits]
+            if not scored or not best_of(scored).cost < self._rough(best.expression).cost:
+                return
+            best = best_of(scored)
+            yield best.expression
+
+    def _rough(self, formula: Expression) -> Scored:
+        """Without the constraints, which a formula on its way to the law may not meet yet."""
+        scorer = self._scorer
+        deviance = scorer.fitter.deviance(formula)
+        return Scored(
+            scorer.misfit(deviance, len(free_places(formula))) + scorer.penalty(formula),
+            deviance,
+            formula,
+        )
