@@ -36,6 +36,7 @@ class Auto:
     recovery: Sequence[str] = tuple(RECOVERY_GRAMMARS)
     enumeration: bool = True
     waves: bool = True
+    grafting: bool = True
     rounding: bool = True
     distillation: bool = True
 
@@ -50,7 +51,7 @@ class Auto:
         for name in ("node_penalty", "ridge", "support"):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name))
-        switches = "size_classes", "enumeration", "waves", "rounding", "distillation"
+        switches = "size_classes", "enumeration", "waves", "grafting", "rounding", "distillation"
         check_types(
             vars(self), {"true or false": switches, "a dict": ["grammar"], "text": ["name"]}
         )

@@ -13,6 +13,7 @@ from semgp.auto.archive import Archive
 from semgp.auto.distillation import Distillation
 from semgp.auto.enumeration.search import Enumeration
 from semgp.auto.finalists import distilled_finalists, finalists, law_behind, under_other_noise
+from semgp.auto.grafting import Grafting
 from semgp.auto.method import LARGEST_SIZE
 from semgp.auto.noise_models import leading_place, share_formulas
 from semgp.auto.recovery import Recovery
@@ -66,6 +67,7 @@ class AutoSearch:
         self._recovery = Recovery(selections[0], settings, self._ended)
         self._enumeration = Enumeration(self._archives, settings)
         self.steps = self._attempts = 0
+        self._grafted = 1.0  # the least share of the error that grafting has left
         self._effort = np.zeros(2, np.int64)  # nodes and sums evaluated by searches that have ended
         self.history: dict[str, list[float]] = {}
         self._lead_with(0, None)
@@ -160,10 +162,12 @@ class AutoSearch:
         self._evolve_sums(generations, clock)
         if self.steps == 0 and not self._is_settled and not clock.expired:
             self._look_for_a_switch(clock)
-        if (self.steps + 1).bit_count() == 1 and not self._is_settled and not clock.expired:
+        if self.steps in tuning.WAVE_ROUNDS and not self._is_settled and not clock.expired:
             self._look_for_waves(clock)
         if self._attempts == 0:  # a wide table had to wait for the sums to name its columns
             self._recover(attempts, clock)
+        if self._is_time_to_graft() and not self.has_ended and not clock.expired:
+            self._graft(clock)
         if self._enumeration.is_on and not self.has_ended and not clock.expired:
             self._enumeration.step(self._leader)
         self.steps += 1
@@ -232,6 +236,37 @@ class AutoSearch:
                     self._archive.polish(rough)
             self._attempts += 1
 
+    def _is_time_to_graft(self) -> bool:
+        """In every round while it fits like a law, and now and then otherwise."""
+        is_small = self._data.rows <= tuning.TINY_TABLE
+        if is_small or not (self._settings.method.grafting and self._recovery.attempts):
+            return False
+        recent = self.history.get("unexplained", [])[-tuning.GRAFTING_PATIENCE :]
+        # A short formula that nothing improves on is the law, and what it leaves is noise.
+        is_stalled = (
+            len(recent) == tuning.GRAFTING_PATIENCE and recent[-1] > tuning.PROGRESS * recent[0]
+        )
+        is_done = is_stalled and len(self._archive.best.expression) <= tuning.LONGEST_LAW
+        is_close = self._grafted < tuning.GRAFTS_LIKE_A_LAW and not is_done
+        return is_close or self.steps % tuning.RETRY_GRAFTING_EVERY == tuning.FIRST_GRAFTING_ROUND
+
+    def _graft(self, clock: Clock) -> None:
+        if not (columns := self._recovery_columns()):
+            return
+        plain = self._archives[0].selection
+        search = Grafting(plain, columns, [self._settings.seed, self.steps])
+        roots = search.roots()
+        earlier = [x for x in self.formulas() if len(x) <= tuning.LONGEST_GRAFTED // 2]
+        starts = [
+            roots[: 1 + self.steps % 2 * len(roots)],
+            earlier[:1] + earlier[self.steps % (len(earlier) or 1) :][:1],
+        ]
+        for each in starts if self._grafted < tuning.GRAFTS_LIKE_A_LAW else [roots + earlier[:1]]:
+            for formula in search.run(each, tuning.EXPANSIONS, clock):
+                if not self.has_ended:
+                    self._archive.polish(formula)
+            self._grafted = min(self._grafted, search.unexplained)
+
     def _evolve_sums(self, generations: int, clock: Clock) -> None:
         search = self._additive.search
         if self.has_ended or clock.expired:
@@ -272,7 +307,7 @@ class AutoSearch:
         )
         if not np.ptp(rows.y) or not rows.features:
             return (rows.mean,)
-        method = replace(self._settings.method, waves=False, distillation=False)
+        method = replace(self._settings.method, waves=False, grafting=False, distillation=False)
         search = AutoSearch(rows, Settings(method, Normal().adapted_to(rows), self._settings.seed))
         while search.steps < tuning.SIDE_ROUNDS and not search.has_ended and not clock.expired:
             search.step(clock)
@@ -285,7 +320,8 @@ class AutoSearch:
             return
         search, additive = WaveSearch(selection), self._additive
         short = [x for x in additive.front(additive.search) if len(x) <= tuning.LONGEST_TREND]
-        trends = [archive.best.expression, *short[:1], *sorted(short, key=len)[:2]]
+        trends = [x for x in [archive.best.expression] if len(x) <= tuning.LONGEST_TREND]
+        trends += sorted(short, key=len)[:2] * (self.steps == 0)
         for trend in dict.fromkeys([selection.quick.constant] * (self.steps == 0) + trends):
             for formula in search.grown(trend, clock):
                 if not self._is_settled:
@@ -361,7 +397,9 @@ class AutoSearch:
             **(state_of(additive.search) if additive.search.generation >= 0 else {}),
             **joined("distilled ", self._distillation.programs),
             **stored("pilot ", [additive.pilot] if additive.pilot else []),
-            "progress": np.array([self.steps, self._attempts, self._leader, self._polished_loss]),
+            "progress": np.array(
+                [self.steps, self._attempts, self._leader, self._polished_loss, self._grafted]
+            ),
             "enumeration": self._enumeration.progress.copy(),
             "effort": self._effort.copy(),
             **{f"rounds {name}": np.array(values) for name, values in self.history.items()},
@@ -377,7 +415,7 @@ class AutoSearch:
                 for each in programs_in(state, prefix)
             ]
 
-        steps, attempts, leader, polished_loss = state["progress"].tolist()
+        steps, attempts, leader, polished_loss, self._grafted = state["progress"].tolist()
         for pilot in stored("pilot "):
             self._lead_with(int(leader), pilot)
         if "nodes" in state:

@@ -152,9 +152,22 @@ SWITCH_GAIN = 0.3  # it must leave less than this share of a linear formula's sq
 
 # Waves and staircases
 LEAST_WAVE_VALUES, PAIRED_COLUMNS = 12, 4  # distinct ones in a column; columns that are combined
-LEAST_CYCLES, MOST_CYCLES, MOST_INNER_CYCLES = 1.0, 8192, 128  # the last for any angle but a column
+LEAST_CYCLES, MOST_CYCLES, MOST_INNER_CYCLES = 1.5, 8192, 128  # the last for any angle but a column
 PEAK_NATS, TRIED_PEAKS = 0.0, 3
+# The share of the error that a plain wave in one column must remove, and that any other must.
+WAVE_SHARE, INNER_WAVE_SHARE, STAIR_ROWS = 0.06, 0.15, 1024
+FITTED_WAVES, WAVE_ROUNDS = 4, (0, 3, 31, 127)
 MOST_WAVES, WAVE_STEPS, LONGEST_TREND = 5, 12, 40  # the last in nodes
+
+# Grafting subtrees from a library
+LIBRARY_SIZE, LARGEST_SUBTREE, GRAFTING_ROWS = 12_000, 7, 96
+PLAIN_GRAFTS, CURVED_GRAFTS = (18, 5), (12, 3)  # places tried in a formula, and children kept
+GRAFT_STEPS = 8
+GRAFT_PENALTY, CONSTANT_COST = 0.045, 2.0  # in the logarithm of the error, for a node; in nodes
+EXPANSIONS, POLISHED_GRAFTS = 12, 2  # of one best-first search
+FIRST_GRAFTING_ROUND, RETRY_GRAFTING_EVERY, GRAFTING_PATIENCE = 1, 12, 4  # rounds
+GRAFTS_LIKE_A_LAW = 0.08  # of the error unexplained
+LONGEST_GRAFTED, WEAK_CONSTANT = 70, 6.0  # nodes; the square of a constant over its standard error
 
 # Small tables
 SMALL_TABLE = 300  # rows, up to which every finalist gets its maximum-likelihood constants

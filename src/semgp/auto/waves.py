@@ -99,7 +99,14 @@ class WaveSearch:
                     peak = strongest_peak(
                         values, weights * height * errors / noise, weights * height**2, most
                     )
-                    nats = data.independence * peak.nats - len(angle) - len(envelope)
+                    # What an approximation leaves has slow ripples, which are no waves.
+                    is_plain = is_column and envelope == (1.0,)
+                    share = tuning.WAVE_SHARE if is_plain else tuning.INNER_WAVE_SHARE
+                    nats = (
+                        data.independence * (peak.nats - share * data.rows / 2)
+                        - len(angle)
+                        - len(envelope)
+                    )
                     found.append(
                         (
                             peak._replace(nats=nats, amplitude=noise * peak.amplitude),
@@ -131,7 +138,7 @@ class WaveSearch:
     def grown(self, base: Expression, clock: Clock) -> Iterator[Expression]:
         """With one more wave, staircase or step each time, for as long as that pays."""
         selection, scorer = self._selection, self._scorer
-        best = selection.assess(base, scorer)
+        best = self._rough(base)
         for _ in range(
             tuning.MOST_WAVES * bool({SIN, FLOOR, IF_POSITIVE} & set(selection.functions))
         ):
@@ -141,13 +148,20 @@ class WaveSearch:
             )
             for peak, angle, envelope in peaks if FLOOR in selection.functions else ():
                 if len(angle) == 1 and envelope == (1.0,) and not selection.objective.has_link:
-                    trials += stairs(scorer.data, best.expression, peak, angle)
+                    trials += stairs(
+                        scorer.data.sample(tuning.STAIR_ROWS, 0), best.expression, peak, angle
+                    )
             if IF_POSITIVE in selection.functions and self._is_narrow and not clock.expired:
                 near = selection.objective.linearised(self._data, best.expression)
                 trials += filter(None, [with_jump(near, best.expression)])
-            fits = (scorer.refit(each, tuning.WAVE_STEPS).expression for each in trials)
+            rough = sorted((scorer.refit(each, 2) for each in trials), key=lambda fit: fit.deviance)
+            fits = (
+                scorer.refit(x.expression, tuning.WAVE_STEPS).expression
+                for x in rough[: tuning.FITTED_WAVES]
+            )
             scored = [self._rough(selection.simplify(each)) for each in fits]
-            if not scored or not best_of(scored).cost < self._rough(best.expression).cost:
+            gain = best.cost - min((each.cost for each in scored), default=math.inf)
+            if not gain > tuning.WAVE_SHARE * scorer.data.rows / 2:
                 return
             best = best_of(scored)
             yield best.expression
