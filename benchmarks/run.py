@@ -19,6 +19,7 @@ SELF_CONTAINED = (
 # Each is a function of that name in its module.
 PARTS = dict.fromkeys(("regression", "rare_classes", "calibration"), "accuracy")
 PARTS |= dict.fromkeys(("curves", "nist", "real"), "small_tables")
+PARTS |= dict.fromkeys(("equations", "signals"), "suites")
 ON_DATA = *PARTS, "laws", "ablation", "geometric", "templates", "intervals"
 
 

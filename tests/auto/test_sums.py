@@ -60,7 +60,7 @@ def test_the_best_use_of_a_term_equals_trying_each(text, place):
     errors = [squared_error(new, kept[1]), squared_error(kept[0], new), squared_error(*kept, new)]
     costs = 45 * np.log(np.sum(errors, axis=1) / deviance) + len(term) + np.array([-1, -1, 3])
     assert costs.argmin() + 1 == place
-    assert best_use(total, term, deviance, 50) == pytest.approx((costs.min(), place), rel=5e-3)
+    assert best_use(total, term, deviance, 50)[:2] == pytest.approx((costs.min(), place), rel=5e-3)
 
 
 def test_the_score_is_the_leave_one_out_error():
@@ -104,4 +104,4 @@ def test_the_guards(text, passes):
     box = np.tile([0.4, 2.1], (3, 1))
     for guards, expected in ({"box": box, "reach": 10, "support": 12}, passes), ({}, True):
         search = search_for(**guards)
-        assert passes_guards(search.runs[0].workspace.extra, program(search, text)) == expected
+        assert passes_guards(search.runs[0].workspace.extra, program(search, text), 0.0) == expected

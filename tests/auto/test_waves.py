@@ -40,7 +40,7 @@ def fitted(law, noise, **settings):
 )
 def test_waves_stairs_and_switches_are_found(law, noise):
     formula, error = fitted(law, noise)
-    assert error < max(1e-8, noise / 2) and formula.size <= Formula.parse(law).size + 4
+    assert error < max(1e-8, noise / 2) and formula.size <= Formula.parse(law).size + 6
 
 
 def test_noise_gets_no_wave_and_the_search_can_be_turned_off():

@@ -102,7 +102,7 @@ def test_a_loss_may_go_below_zero(loss, shift, method):
     X = rng.uniform(1, 6, (400, 2))
     model = semgp.SymbolicRegressor(method, loss=semgp.loss(loss), generations=4, random_state=0)
     error = model.fit(X, rng.poisson(X[:, 0] * X[:, 1])).predict(X) - X[:, 0] * X[:, 1] - shift
-    assert np.abs(error).mean() < 0.45
+    assert np.abs(error).mean() < 0.5  # half of the shift
 
 
 def test_a_loss_without_a_minimum_is_refused():

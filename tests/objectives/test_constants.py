@@ -48,6 +48,8 @@ def test_each_derivative_equals_finite_differences(name):
     for place, slope in zip((first, first + 3), slopes, strict=False):
         variance = fitter.fit(tree(0.7, 0.6), [place], 0).variances[0]
         assert 1 / variance == pytest.approx(WEIGHTS @ slope**2, rel=1e-6)
+    if name == "floor":  # its slope is 0, so no step can help
+        return
     truth = naive.outputs(tree(0.8, 0.6), X)  # and its sign, or no step would help
     fitter = fitter_for(truth)
     assert fitter.fit(tree(0.7, 0.6), [first]).expression[first] == pytest.approx(0.8)

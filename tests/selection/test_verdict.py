@@ -58,7 +58,7 @@ def test_doubt_is_put_into_words():
 @pytest.mark.parametrize("was_chosen", [False, True])
 def test_the_noise_is_named_and_remarked_on_if_it_was_found_out(was_chosen):
     verdict = verdict_on([scored("x1", 0)], Proportional(), DATA, was_chosen)
-    assert verdict.noise == "relative"
+    assert verdict.objective.name == "relative"
     assert verdict.remarks == (Proportional.finding,) * was_chosen
 
 

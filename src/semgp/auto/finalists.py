@@ -10,6 +10,7 @@ from semgp.auto.archive import Archive
 from semgp.auto.distillation import Distillation
 from semgp.engine.budget import Clock
 from semgp.expressions.expression import Expression
+from semgp.objectives.constants import free_places
 from semgp.objectives.score import complexity
 from semgp.selection.choosing import NEARLY_EXACT, ModelSelection, Scored, best_of
 from semgp.selection.pruning import without_weak_sines
@@ -49,18 +50,24 @@ def law_behind(candidates: Sequence[Scored], plain: ModelSelection) -> Expressio
     def unexplained(formula: Expression) -> float:
         return scorer.unexplained(scorer.fitter.deviance(formula))
 
-    if (
-        data.rows <= tuning.SMALL_TABLE
-        or not NEARLY_EXACT < unexplained(best) < tuning.ALL_BUT_EXACT
-    ):
+    # Many constants can follow a smooth error further than a rounded target would allow.
+    is_plain = len(free_places(best)) <= tuning.MOST_EXACT_CONSTANTS
+    exact = NEARLY_EXACT if is_plain else tuning.EXACT_IN_FLOAT64
+    if data.rows <= tuning.SMALL_TABLE or not exact < unexplained(best) < tuning.ALL_BUT_EXACT:
         return None
-    signs = np.sign(data.evaluate([best])[0] - data.y)
-    if np.mean(signs[1:] == signs[:-1]) < tuning.SMOOTH_ERRORS:
+
+    def has_smooth_errors(formula: Expression) -> bool:
+        signs = np.sign(data.evaluate([formula])[0] - data.y)
+        return bool(np.mean(signs[1:] == signs[:-1]) >= tuning.SMOOTH_ERRORS)
+
+    # A formula that is too long for a law may have followed the smooth error down to its noise.
+    if not (is_smooth := has_smooth_errors(best)) and len(best) <= tuning.MOST_EXACT_NODES:
         return None
     for formula in sorted((each.expression for each in candidates), key=complexity):
         if (
             complexity(formula) < tuning.FAR_SHORTER * complexity(best)
             and unexplained(formula) < tuning.ALL_BUT_EXACT
+            and (is_smooth or has_smooth_errors(formula))
         ):
             # Smooth errors make many rows worth no more than a few.
             rounded = round_constants(plain.on_sample(tuning.SMOOTH_ERROR_ROWS), formula)

@@ -6,6 +6,7 @@ formula. The best grafts are fitted, and the best formula so far is grown next.
 
 import heapq
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -61,6 +62,20 @@ class Grafting:
         return [
             x for x in shells if all(node in allowed for node in x if isinstance(node, Primitive))
         ]
+
+    def round(
+        self, number: int, found: list[Expression], is_ahead: bool, clock: Clock
+    ) -> Iterator[Expression]:
+        """Afresh, and from what the searches have `found`; in one run, unless it `is_ahead`."""
+        roots, short = self.roots(), [x for x in found if len(x) <= tuning.LONGEST_GRAFTED // 2]
+        runs = [roots + short[:1]]
+        if is_ahead:
+            runs = [
+                roots if number % 2 else roots[:1],
+                short[:1] + short[number % (len(short) or 1) :][:1],
+            ]
+        for starts in runs:
+            yield from self.run(starts, tuning.EXPANSIONS, clock)
 
     def run(self, starts: list[Expression], expansions: int, clock: Clock) -> list[Expression]:
         """The best few formulas, from the children of `starts` and of so many of the best."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -16,9 +17,8 @@ from semgp.auto.finalists import distilled_finalists, finalists, law_behind, und
 from semgp.auto.grafting import Grafting
 from semgp.auto.method import LARGEST_SIZE
 from semgp.auto.noise_models import leading_place, share_formulas
+from semgp.auto.probes import look_for_a_switch, look_for_waves
 from semgp.auto.recovery import Recovery
-from semgp.auto.switches import best_switch, sides_of_a_jump
-from semgp.auto.waves import WaveSearch
 from semgp.checks import check_whole_number
 from semgp.constraints import Bounded, Constraint, MaxSize, OnlyFunctions
 from semgp.data.dataset import Dataset
@@ -28,7 +28,7 @@ from semgp.engine.search import Search
 from semgp.engine.state import joined, programs_in, restore, state_of
 from semgp.expressions.expression import Expression, expand, features_of
 from semgp.expressions.nodes import decode, encode
-from semgp.expressions.primitives import ADD, IF_POSITIVE, MAX, MIN, MUL, TANH, get_primitives
+from semgp.expressions.primitives import ADD, MUL, get_primitives
 from semgp.objectives.constants import free_places
 from semgp.objectives.likelihoods import Normal
 from semgp.selection.choosing import ModelSelection, Scored, best_of
@@ -131,11 +131,6 @@ class AutoSearch:
         return self._archive.is_exact
 
     @property
-    def _is_settled(self) -> bool:
-        """A steep `tanh` or a narrow clamp can mimic a step on every row."""
-        return self.has_ended and {TANH, MIN, MAX}.isdisjoint(self._archive.best.expression)
-
-    @property
     def numbering(self) -> list[list[str]]:
         tables = self._allowed, self._additive.search.primitives
         return [[each.name for each in table] for table in tables]
@@ -160,10 +155,12 @@ class AutoSearch:
             if self._distillation.share(rival) == 1:
                 generations = min(generations, tuning.GENERATIONS_BESIDE_DISTILLING)
         self._evolve_sums(generations, clock)
-        if self.steps == 0 and not self._is_settled and not clock.expired:
-            self._look_for_a_switch(clock)
-        if self.steps in tuning.WAVE_ROUNDS and not self._is_settled and not clock.expired:
-            self._look_for_waves(clock)
+        if self.steps == 0 and not clock.expired:
+            law_of = partial(self._law_of, clock=clock) if self._settings.method.waves else None
+            look_for_a_switch(self._archive, law_of)
+        if self.steps in tuning.WAVE_ROUNDS and self._settings.method.waves and not clock.expired:
+            first_sums = self._additive.front(self._additive.search) if self.steps == 0 else None
+            look_for_waves(self._archive, first_sums, clock)
         if self._attempts == 0:  # a wide table had to wait for the sums to name its columns
             self._recover(attempts, clock)
         if self._is_time_to_graft() and not self.has_ended and not clock.expired:
@@ -237,7 +234,7 @@ class AutoSearch:
             self._attempts += 1
 
     def _is_time_to_graft(self) -> bool:
-        """In every round while it fits like a law, and now and then otherwise."""
+        """In every round while it is ahead of the sums, and now and then otherwise."""
         is_small = self._data.rows <= tuning.TINY_TABLE
         if is_small or not (self._settings.method.grafting and self._recovery.attempts):
             return False
@@ -247,25 +244,22 @@ class AutoSearch:
             len(recent) == tuning.GRAFTING_PATIENCE and recent[-1] > tuning.PROGRESS * recent[0]
         )
         is_done = is_stalled and len(self._archive.best.expression) <= tuning.LONGEST_LAW
-        is_close = self._grafted < tuning.GRAFTS_LIKE_A_LAW and not is_done
+        is_close = self._is_grafting_ahead and not is_done
         return is_close or self.steps % tuning.RETRY_GRAFTING_EVERY == tuning.FIRST_GRAFTING_ROUND
 
     def _graft(self, clock: Clock) -> None:
         if not (columns := self._recovery_columns()):
             return
-        plain = self._archives[0].selection
-        search = Grafting(plain, columns, [self._settings.seed, self.steps])
-        roots = search.roots()
-        earlier = [x for x in self.formulas() if len(x) <= tuning.LONGEST_GRAFTED // 2]
-        starts = [
-            roots[: 1 + self.steps % 2 * len(roots)],
-            earlier[:1] + earlier[self.steps % (len(earlier) or 1) :][:1],
-        ]
-        for each in starts if self._grafted < tuning.GRAFTS_LIKE_A_LAW else [roots + earlier[:1]]:
-            for formula in search.run(each, tuning.EXPANSIONS, clock):
-                if not self.has_ended:
-                    self._archive.polish(formula)
-            self._grafted = min(self._grafted, search.unexplained)
+        search = Grafting(self._archives[0].selection, columns, [self._settings.seed, self.steps])
+        for formula in search.round(self.steps, self.formulas(), self._is_grafting_ahead, clock):
+            if not self.has_ended:
+                self._archive.polish(formula)
+        self._grafted = min(self._grafted, search.unexplained)
+
+    @property
+    def _is_grafting_ahead(self) -> bool:
+        sums = max(self._additive.unexplained, tuning.SURELY_A_LAW)
+        return self._grafted < min(tuning.GRAFTS_LIKE_A_LAW, sums)
 
     def _evolve_sums(self, generations: int, clock: Clock) -> None:
         search = self._additive.search
@@ -279,27 +273,6 @@ class AutoSearch:
             self._polished_loss = tuning.POLISH_AGAIN * search.best_loss
             self._archive.polish(self._additive.formula(search.expression(search.best_program)))
 
-    def _look_for_a_switch(self, clock: Clock) -> None:
-        selection = self._selection
-        is_narrow = len(self._data.features) <= tuning.RECOVERY_COLUMNS
-        if is_narrow and IF_POSITIVE in selection.functions and self.objective.has_free_scale:
-            rows = selection.final.data.sample(tuning.SEARCH_ROWS, 0)
-            rows = self.objective.linearised(rows, None) if self.objective.has_link else rows
-            if formula := best_switch(rows):
-                self._offer(formula)
-                if (
-                    self._settings.method.waves
-                    and not self._is_settled
-                    and (sides := sides_of_a_jump(rows, formula))
-                ):
-                    laws = (node for each in sides for node in self._law_of(each, clock))
-                    self._offer((*formula[:3], *laws, IF_POSITIVE))
-
-    def _offer(self, formula: Expression) -> None:
-        formula = self._selection.tidy(formula)
-        self._archive.add(formula)
-        self._archive.polish(formula)
-
     def _law_of(self, rows: Dataset, clock: Clock) -> Expression:
         """By a short search on those rows alone."""
         rows = rows.with_features(
@@ -312,23 +285,6 @@ class AutoSearch:
         while search.steps < tuning.SIDE_ROUNDS and not search.has_ended and not clock.expired:
             search.step(clock)
         return best_of(search.candidates(clock)[0]).expression
-
-    def _look_for_waves(self, clock: Clock) -> None:
-        """On top of the best formula and of short sums; at first, on top of a constant too."""
-        selection, archive = self._selection, self._archive
-        if not (self._settings.method.waves and self.objective.has_free_scale):
-            return
-        search, additive = WaveSearch(selection), self._additive
-        short = [x for x in additive.front(additive.search) if len(x) <= tuning.LONGEST_TREND]
-        trends = [x for x in [archive.best.expression] if len(x) <= tuning.LONGEST_TREND]
-        trends += sorted(short, key=len)[:2] * (self.steps == 0)
-        for trend in dict.fromkeys([selection.quick.constant] * (self.steps == 0) + trends):
-            for formula in search.grown(trend, clock):
-                if not self._is_settled:
-                    archive.polish(formula)
-                    archive.add(formula)
-            if self._is_settled or clock.expired:
-                return
 
     def _prune_the_best(self, clock: Clock) -> None:
         """A law may be hidden in a longer formula, behind terms that cancel or do little."""

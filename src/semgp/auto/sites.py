@@ -88,7 +88,7 @@ def sites_in(
     ]
     free, seen = free_places(formula), set()
     for at in reversed(range(len(formula))):
-        for joint in (ADD,) if isinstance(formula[at], float) else (ADD, MUL, None):
+        for joint in (ADD, None) if isinstance(formula[at], float) else (ADD, MUL, None):
             slope = slopes[at] * values[at] if joint is MUL else slopes[at]
             size = float(np.linalg.norm(slope))
             # Adding to any term of one sum is the same change, and so is multiplying any factor.
@@ -108,8 +108,9 @@ def sites_in(
                 constants,
                 np.vstack([slope, slopes[constants]]),
             )
-            yield site
-            if joint is not MUL and (joint or len(parts[at]) > 1):
+            is_constant = isinstance(formula[at], float)
+            yield from [site] * (joint is not None or not is_constant)  # or it repeats an addition
+            if joint is not MUL and (joint or is_constant or len(parts[at]) > 1):
                 yield from filter(None, (_transformed(site, each) for each in transforms))
 
 

@@ -17,7 +17,7 @@ from semgp.expressions.primitives import ADD, DIV, FLOOR, MUL, SUB
 _GRID, _ZOOMS, _SHRINK = np.linspace(-1, 1, 9), 7, 0.4
 _FIRST_REACH = 0.25  # of a step, by which its ends may lie from where the peak puts them
 # A sawtooth must beat its own first harmonic, which by itself removes 61% of it.
-_LEAST_GAIN = 1.25
+_LEAST_GAIN, _LEAST_STEPS = 1.25, 2.5
 _LEAST_HARMONIC = 0.07  # of the first; a sawtooth's second has a quarter of its power
 
 
@@ -38,7 +38,7 @@ def stairs(data: Dataset, base: Expression, peak: Peak, angle: Expression) -> It
     errors, turns = beyond_line(data.y - outputs), (peak.frequency * x + peak.phase) / math.tau
     best, steps = _LEAST_GAIN * float(gains(np.sin(math.tau * turns))), None
     harmonic = sum(float(gains(wave(2 * math.tau * turns))) for wave in (np.sin, np.cos))
-    if harmonic < _LEAST_HARMONIC * best:
+    if harmonic < _LEAST_HARMONIC * best or np.ptp(turns) < _LEAST_STEPS:
         return
     for start in (turns, turns + 0.5):  # rising or falling
         least = best * 0.6

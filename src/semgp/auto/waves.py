@@ -148,12 +148,11 @@ class WaveSearch:
             )
             for peak, angle, envelope in peaks if FLOOR in selection.functions else ():
                 if len(angle) == 1 and envelope == (1.0,) and not selection.objective.has_link:
-                    trials += stairs(
-                        scorer.data.sample(tuning.STAIR_ROWS, 0), best.expression, peak, angle
-                    )
+                    rows = scorer.data.sample(tuning.STAIR_ROWS, 0)
+                    trials += map(selection.simplify, stairs(rows, best.expression, peak, angle))
             if IF_POSITIVE in selection.functions and self._is_narrow and not clock.expired:
                 near = selection.objective.linearised(self._data, best.expression)
-                trials += filter(None, [with_jump(near, best.expression)])
+                trials += map(selection.simplify, filter(None, [with_jump(near, best.expression)]))
             rough = sorted((scorer.refit(each, 2) for each in trials), key=lambda fit: fit.deviance)
             fits = (
                 scorer.refit(x.expression, tuning.WAVE_STEPS).expression
