@@ -89,13 +89,13 @@ class Archive:
         rows, constants = self._scorer.data.rows, len(free_places(formula))
         most = min(tuning.MOST_EXACT_CONSTANTS, rows // tuning.ROWS_PER_EXACT_CONSTANT)
         is_plain = constants <= most and len(formula) <= tuning.MOST_EXACT_NODES
-        limit = NEARLY_EXACT if is_plain and self._target_is_rounded else tuning.EXACT_IN_FLOAT64
+        limit = NEARLY_EXACT if is_plain and self.target_is_rounded else tuning.EXACT_IN_FLOAT64
         if not final.objective.has_free_scale or self.unexplained > limit or rows < constants + 2:
             return False
         return final.unexplained(final.fitter.deviance(formula)) <= limit
 
     @cached_property
-    def _target_is_rounded(self) -> bool:
+    def target_is_rounded(self) -> bool:
         """Whether it has been through float32, or was written with few digits."""
         data = self._scorer.data
         some = data.y[:50]

@@ -245,7 +245,10 @@ class AutoSearch:
         )
         is_done = is_stalled and len(self._archive.best.expression) <= tuning.LONGEST_LAW
         is_close = self._is_grafting_ahead and not is_done
-        return is_close or self.steps % tuning.RETRY_GRAFTING_EVERY == tuning.FIRST_GRAFTING_ROUND
+        # A measured target that the sums fit loosely is seldom a law, so there it can wait.
+        is_measured = self._archive.target_is_rounded and self._unexplained > tuning.LAW_LIKE
+        turn, place = divmod(self.steps, tuning.RETRY_GRAFTING_EVERY)
+        return is_close or (place == tuning.FIRST_GRAFTING_ROUND and turn >= 2 * is_measured)
 
     def _graft(self, clock: Clock) -> None:
         if not (columns := self._recovery_columns()):
