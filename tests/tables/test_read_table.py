@@ -1,29 +1,13 @@
-import datetime
-import io
-import subprocess
-import sys
-import zipfile
+"""Delimited text, as people save and type it."""
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
+from clean_table import CLEAN, EXPECTED, cells
 
 from semgp import SemgpError, read_table
-from semgp.export.spreadsheet_text import safe_formula, safe_label
 
-CLEAN = """size,town,day,price
-1.5,Köln,2024-01-31,1200.25
--2,Bonn,2024-02-01,0.1
-,Köln,2024-02-03,7
-"""
 SEMICOLONS = CLEAN.replace(",", ";")
-EXPECTED = {
-    "size": [1.5, -2, None],
-    "town": ["Köln", "Bonn", "Köln"],
-    "day": [datetime.datetime(2024, *each) for each in [(1, 31), (2, 1), (2, 3)]],
-    "price": [1200.25, 0.1, 7],
-}
 
 
 def dated(*days):
@@ -77,55 +61,9 @@ VARIANTS = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def write_and_read(content, name="table.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, **options)
-
-    return write_and_read
-
-
-def cells(table):
-    return table.astype(object).where(table.notna(), None).to_dict("list")
-
-
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_ordinary_variants_read_alike(read, variant):
     assert cells(read(VARIANTS[variant])) == EXPECTED
-
-
-def test_a_workbook(tmp_path):
-    book = openpyxl.Workbook()
-    book.active.append(["A cover sheet"])
-    book.create_sheet("Empty")
-    sheet = book.create_sheet("Sales")
-    for row in [
-        ["Report"],
-        [],
-        [f"{each} " for each in EXPECTED],
-        *zip(*EXPECTED.values(), strict=True),
-    ]:
-        sheet.append(row)
-    book.save(tmp_path / "book.xlsx")
-    assert cells(read_table(tmp_path / "book.xlsx")) == EXPECTED
-    with pytest.raises(SemgpError, match="did you mean 'Sales'"):
-        read_table(tmp_path / "book.xlsx", sheet="sale")
-
-
-def test_parquet_with_awkward_names(tmp_path):
-    pd.DataFrame(EXPECTED | {'a"b': [True, False, None]}).to_parquet(tmp_path / "t[1]'.parquet")
-    assert cells(read_table(tmp_path / "t[1]'.parquet")) == EXPECTED | {'a"b': [True, False, None]}
-
-
-def test_arff(read):
-    table = read(
-        "% note\n@relation r\n@ATTRIBUTE 'net weight' REAL\n@attribute grade {1,2}\n"
-        "@attribute town string\n@data\n1.5,2,'Bad Ems, RP'\n% note\n?,?,Bonn\n",
-        "t.arff",
-    )
-    expected = {"net weight": [1.5, None], "grade": ["2", None], "town": ["Bad Ems, RP", "Bonn"]}
-    assert cells(table) == expected
 
 
 @pytest.mark.parametrize(
@@ -211,12 +149,6 @@ def test_ambiguous_or_broken_files_name_the_cause(read, text, message):
         read(text)
 
 
-@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.arff", "t.dta", "t.csv.gz"])
-def test_a_file_that_is_not_what_its_name_says(read, name):
-    with pytest.raises(SemgpError, match=name):
-        read(CLEAN, name)
-
-
 @pytest.mark.parametrize("name", ["≥65", "€", "Δt", "Größe", "µ"])
 def test_valid_utf_8_is_utf_8(read, name):
     assert list(read(f"{name},y\n1,2\n")) == [name, "y"]
@@ -295,99 +227,6 @@ def test_what_was_settled_reads_more_rows_alike(read):
     assert cells(more) == {"v": [1234], "d": [EXPECTED["day"][1]], "zip": ["90210"]}
 
 
-def test_a_workbook_is_read_as_it_looks(tmp_path):
-    book = openpyxl.Workbook()
-    book.active.sheet_state = "hidden"
-    for row in np.eye(20).tolist():
-        book.active.append(row)
-    sheet = book.create_sheet("Shown")
-    day, noon = EXPECTED["day"][0], datetime.time(12, 30)
-    for row in (
-        ["Report"],
-        ["town", "v", "day", "at"],
-        ["Ulm", 1.125, day, noon],
-        [None, "2,5", day, noon],
-    ):
-        sheet.append(row)
-    sheet.merge_cells("A1:D1")
-    sheet.merge_cells("A3:A4")
-    book.save(tmp_path / "book.xlsx")
-    expected = {"town": ["Ulm"] * 2, "v": [1.125, 2.5], "day": [day] * 2, "at": [12.5] * 2}
-    for options in {}, {"decimal": ","}:
-        assert cells(read_table(tmp_path / "book.xlsx", **options)) == expected
-
-
-@pytest.mark.parametrize("index", [[7, 3], pd.Index(["a", "b"], name="key"), None])
-def test_parquet_is_what_pandas_reads(tmp_path, index):
-    table = pd.DataFrame({"T": [1.5, 2], "t": [3, 4], "c": pd.Categorical(["1", "2"])}, index)
-    table.to_parquet(path := tmp_path / "t.parquet")
-    pd.testing.assert_frame_equal(read_table(path), pd.read_parquet(path))
-
-
-def test_periods_durations_and_times_in_parquet(tmp_path):
-    month, span = pd.Period("2024-02"), pd.Timedelta(hours=3)
-    table = pd.DataFrame({"p": [month], "d": [span], "t": [datetime.time(14, 30)]})
-    table.to_parquet(path := tmp_path / "t.parquet")
-    assert cells(read_table(path)) == {"p": [month.start_time], "d": [span], "t": [14.5]}
-
-
-def test_arff_follows_wekas_format(read):
-    header = """@relation r
-        @attribute "the day" date "dd/MM/yyyy" % a comment
-        @attribute\tiso date
-        @attribute r {NA, "x y", 'it\\'s 5%'}
-        @attribute n integer [0, 9]
-        @data
-    """
-    rows = """01/02/2024,2024-01-31T00:00:00,NA,1 % it's a comment
-        ?,?,"x y",2.5
-        ?,?,'it\\'s 5%',?
-    """
-    assert cells(read(header + rows, "t.arff")) == {
-        "the day": [EXPECTED["day"][1], None, None],
-        "iso": [EXPECTED["day"][0], None, None],
-        "r": ["NA", "x y", "it's 5%"],
-        "n": [1, 2.5, None],
-    }
-    for row, message in (
-        ("?,?,NA,1,2", "line 7"),
-        ("?,?,'5%',1", "line 7"),
-        ("2024,?,NA,1", "'2024'"),
-    ):
-        with pytest.raises(SemgpError, match=message):
-            read(header + row, "t.arff")
-
-
-@pytest.mark.parametrize(
-    "name", ["csv.gz", "csv.bz2", "csv.xz", "csv.zip", "feather", "dta", "jsonl"]
-)
-def test_other_formats(tmp_path, name):
-    table, path = pd.DataFrame(EXPECTED), tmp_path / f"t.{name}"
-    {
-        "feather": lambda: table.to_feather(path),
-        "dta": lambda: table.to_stata(path, write_index=False),
-        "jsonl": lambda: table.astype({"day": str}).to_json(path, orient="records", lines=True),
-    }.get(name, lambda: table.to_csv(path, index=False))()
-    assert cells(read_table(path)) == EXPECTED
-    path.write_bytes(path.read_bytes()[:-30] if name != "dta" else b"")
-    with pytest.raises(SemgpError, match="not a readable"):
-        read_table(path)
-
-
-def test_an_archive_of_several_files(read):
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("a.csv", CLEAN)
-        archive.writestr("b.csv", CLEAN)
-    with pytest.raises(SemgpError, match="holds 2 files"):
-        read(content.getvalue(), "t.zip")
-
-
-def test_standard_input():
-    script = "import semgp; print(semgp.read_table('-')['price'].tolist())"
-    printed = subprocess.check_output([sys.executable, "-c", script], input=CLEAN.encode())
-    assert printed.strip() == b"[1200.25, 0.1, 7.0]"
-
-
 @pytest.mark.parametrize("seed", range(40))
 def test_what_pandas_writes_is_read_back(tmp_path, seed):
     random = np.random.default_rng(seed)
@@ -415,9 +254,3 @@ def test_what_pandas_writes_is_read_back(tmp_path, seed):
 def test_numbers_are_read_to_the_last_bit(read):
     values = np.random.default_rng(0).normal(size=500) * 10.0 ** np.arange(-250, 250)
     assert read("a\n" + "\n".join(map(repr, values.tolist())))["a"].tolist() == values.tolist()
-
-
-def test_text_stays_text_in_a_spreadsheet():
-    labels = ["=1+1", "@home", "-ve", "-1", "+", "plain"]
-    assert list(map(safe_label, labels)) == ["'=1+1", "'@home", "'-ve", "-1", "+", "plain"]
-    assert safe_formula("-2 * x") == "(-2 * x)"

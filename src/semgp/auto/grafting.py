@@ -16,9 +16,10 @@ from semgp.auto import tuning
 from semgp.auto.library import Library
 from semgp.auto.sites import NUDGE, sites_in
 from semgp.auto.transforms import IDENTITY
+from semgp.constraints import OnlyFunctions
 from semgp.engine.budget import Clock
 from semgp.expressions.expression import Expression, features_of, subtrees
-from semgp.expressions.primitives import DIV, EXP, LOG, SQRT, Primitive
+from semgp.expressions.primitives import DIV, EXP, LOG, SQRT
 from semgp.objectives.constants import free_places
 from semgp.objectives.likelihoods import Normal
 from semgp.objectives.score import complexity
@@ -58,10 +59,8 @@ class Grafting:
         shells: list[Expression] = [(middle,), (1.0, 1 / middle, DIV)]
         shells += [(middle**2, SQRT), (math.log(middle), EXP)] if self._rows.y.min() > 0 else []
         shells += [(math.exp(middle), LOG)] if abs(self._rows.y).max() < 30 else []
-        allowed = self._selection.functions
-        return [
-            x for x in shells if all(node in allowed for node in x if isinstance(node, Primitive))
-        ]
+        allowed = OnlyFunctions(self._selection.functions)
+        return [each for each in shells if allowed.accepts(each, self._rows)]
 
     def round(
         self, number: int, found: list[Expression], is_ahead: bool, clock: Clock

@@ -278,16 +278,12 @@ class AutoSearch:
 
     def _law_of(self, rows: Dataset, clock: Clock) -> Expression:
         """By a short search on those rows alone."""
-        rows = rows.with_features(
-            [x for x, (low, high) in zip(rows.features, rows.ranges, strict=True) if low < high]
-        )
+        rows = rows.without_constant_columns()
         if not np.ptp(rows.y) or not rows.features:
             return (rows.mean,)
         method = replace(self._settings.method, waves=False, grafting=False, distillation=False)
         search = AutoSearch(rows, Settings(method, Normal().adapted_to(rows), self._settings.seed))
-        while search.steps < tuning.SIDE_ROUNDS and not search.has_ended and not clock.expired:
-            search.step(clock)
-        return best_of(search.candidates(clock)[0]).expression
+        return best_of(search.run(tuning.SIDE_ROUNDS, clock)).expression
 
     def _prune_the_best(self, clock: Clock) -> None:
         """A law may be hidden in a longer formula, behind terms that cancel or do little."""
@@ -308,6 +304,12 @@ class AutoSearch:
 
     def formulas(self) -> list[Expression]:
         return [*self._archive.formulas, *self._additive.front(self._additive.search)]
+
+    def run(self, rounds: int, clock: Clock) -> list[Scored]:
+        """The candidates after that many rounds, for a search that is a part of another."""
+        while self.steps < rounds and not self.has_ended and not clock.expired:
+            self.step(clock)
+        return self.candidates(clock)[0]
 
     def candidates(self, clock: Clock) -> tuple[list[Scored], Verdict]:
         if self._additive.search.generation < 0 and not self.has_ended:

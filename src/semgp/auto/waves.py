@@ -13,6 +13,7 @@ from semgp.auto import tuning
 from semgp.auto.periodogram import Peak, strongest_peak
 from semgp.auto.stairs import stairs
 from semgp.auto.switches import with_jump
+from semgp.constraints import OnlyFunctions
 from semgp.engine.budget import Clock
 from semgp.expressions.expression import Expression, subtrees
 from semgp.expressions.primitives import (
@@ -28,9 +29,7 @@ from semgp.expressions.primitives import (
     SQRT,
     SQUARE,
     SUB,
-    Primitive,
 )
-from semgp.objectives.constants import free_places
 from semgp.selection.choosing import ModelSelection, Scored, best_of
 
 _NUDGE = 1 + 1e-9  # keeps a start from being a simple number, which is never fitted
@@ -41,24 +40,22 @@ class WaveSearch:
         self._selection, self._scorer = selection, selection.quick
         self._data = data = selection.final.data.sample(tuning.SEARCH_ROWS, 0)
         whole, self._is_narrow = selection.final.data, len(data.features) <= tuning.RECOVERY_COLUMNS
-        counts = {
-            x: len(np.unique(cells)) for x, cells in zip(whole.features, whole.X.T, strict=True)
-        }
-        varied = [
-            x for x in data.features if counts[x] >= tuning.LEAST_WAVE_VALUES and x.kind != "table"
-        ]
-        self._columns: list[Expression] = [(x,) for x in varied[: tuning.RECOVERY_COLUMNS]]
-        self._most_cycles: dict[Expression, float] = {
-            (x,): min(counts[x] / 2.2, tuning.MOST_CYCLES) for x in varied
-        }
+        counts = (
+            (x, len(np.unique(cells)))
+            for x, cells in zip(whole.features, whole.X.T, strict=True)
+            if x.kind != "table"
+        )
+        varied = (
+            ((x,), min(count / 2.2, tuning.MOST_CYCLES))
+            for x, count in counts
+            if count >= tuning.LEAST_WAVE_VALUES
+        )
+        self._most_cycles: dict[Expression, float] = dict(islice(varied, tuning.RECOVERY_COLUMNS))
+        self._columns = list(self._most_cycles)
 
     def _offered(self, *expressions: Expression) -> list[Expression]:
-        allowed = {ADD, MUL, *self._selection.functions}
-        return [
-            x
-            for x in expressions
-            if all(node in allowed for node in x if isinstance(node, Primitive))
-        ]
+        allowed = OnlyFunctions({ADD, MUL, *self._selection.functions})
+        return [each for each in expressions if allowed.accepts(each, self._data)]
 
     def _angles(self, base: Expression) -> list[Expression]:
         """The columns, simple functions of one or two, and the parts of the formula so far."""
@@ -167,10 +164,5 @@ class WaveSearch:
 
     def _rough(self, formula: Expression) -> Scored:
         """Without the constraints, which a formula on its way to the law may not meet yet."""
-        scorer = self._scorer
-        deviance = scorer.fitter.deviance(formula)
-        return Scored(
-            scorer.misfit(deviance, len(free_places(formula))) + scorer.penalty(formula),
-            deviance,
-            formula,
-        )
+        deviance = self._scorer.fitter.deviance(formula)
+        return Scored(self._scorer.cost(formula, deviance), deviance, formula)

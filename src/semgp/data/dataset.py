@@ -113,6 +113,10 @@ class Dataset:
             categories={k: Categories(v.values, v.codes[rows]) for k, v in self.categories.items()},
         )
 
+    def without_constant_columns(self) -> Dataset:
+        varies = (self.X[:1] != self.X).any(axis=0)
+        return self.with_features([self.features[at] for at in np.flatnonzero(varies).tolist()])
+
     def with_features(self, features: Sequence[Feature]) -> Dataset:
         """With those columns alone. A table that it lacks is read from its `categories`."""
         if list(features) == list(self.features):

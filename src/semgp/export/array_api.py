@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from semgp.export.cells import reading_notes
 from semgp.export.recipe import Recipe
-from semgp.export.writer import Code, StatementWriter, check_function_name, in_built_ins
+from semgp.export.writer import Code, StatementWriter, check_function_name
 from semgp.expressions.expression import Expression, Feature, features_of, substitute
 from semgp.expressions.parametric import Parametric
 from semgp.expressions.primitives import ADD, DIV, MUL, NEG, SUB, Primitive
@@ -60,7 +60,7 @@ def _look_up(table, codes, other, xp):
 def to_array_api(recipe: Recipe, formulas: Sequence[Parametric], name: str = "predict") -> str:
     """With several formulas, the function gives one column for each."""
     check_function_name(name, keyword.iskeyword(name) or name in _NAMES_IN_USE)
-    writer = _ArrayWriter(recipe, formulas)
+    writer = _ArrayWriter(recipe)
     results = [
         writer.formula(each, f"{at}:" * (len(formulas) > 1)) for at, each in enumerate(formulas)
     ]
@@ -109,7 +109,7 @@ def to_array_api(recipe: Recipe, formulas: Sequence[Parametric], name: str = "pr
 class _ArrayWriter(StatementWriter):
     formats = ()
 
-    def __init__(self, recipe: Recipe, formulas: Sequence[Parametric]) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.constants: dict[str, float | list[float]] = {}
         self.levels: dict[str, list[str]] = {}
@@ -137,7 +137,7 @@ class _ArrayWriter(StatementWriter):
             leaves[each] = self._leaf_for(
                 f"_look_up(c[{key!a}], x[{each.column!a}], {other_text}, xp)"
             )
-        text = self.write(in_built_ins(substitute(formula.form, leaves))).text
+        text = self.write(substitute(formula.form, leaves)).text
         return text if features_of(formula.expression) else f"zero + {text}"
 
     def _leaf_for(self, code: str) -> Expression:

@@ -67,8 +67,7 @@ def with_required_columns(
             if (whole := next(allowed, None)) is None:
                 continue
             before, after = (scorer.fitter.deviance(x) for x in (formula, whole))
-            change = scorer.misfit(after, len(free_places(whole))) + scorer.penalty(whole)
-            change -= scorer.misfit(before, len(free_places(formula))) + scorer.penalty(formula)
+            change = scorer.cost(whole, after) - scorer.cost(formula, before)
             each = Scored(each.cost + change, after, whole)
         completed.append(each)
     return completed

@@ -43,9 +43,8 @@ class GeometricTableSearch:
         problem = RegressionProblem(
             rows.X, rows.y, columns=rows.features, weights=weights, loss=objective.loss
         )
-        leaf = max(map(len, self._structure.meanings.values()), default=1)
         self._most = min(settings.max_size or method.max_size, MAX_NODES)
-        room = max(1, (2 * (self._most - _LINE_NODES) - leaf + 1) // (leaf + 1))
+        room = self._structure.inner_size(self._most - _LINE_NODES)
         self._search = GeometricSearch(
             replace(method, max_size=room), problem, settings.seed, settings.threads
         )

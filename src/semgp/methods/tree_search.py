@@ -48,9 +48,8 @@ class TreeSearch:
             raise SemgpError(
                 f"max_size must be at least {_LINE_NODES + 1} for a slope and intercept"
             )
-        if settings.max_size is not None:  # each leaf may grow when its scaling is written out
-            leaf = max(map(len, self._structure.meanings.values()), default=1)
-            changes["max_size"] = max(1, (2 * room - leaf + 1) // (leaf + 1))
+        if settings.max_size is not None:
+            changes["max_size"] = self._structure.inner_size(room)
         self._search = Search(
             replace(method, **changes),
             problem,

@@ -103,6 +103,10 @@ class Scorer:
         chance = _CHANCE_NATS * math.log(len(self.data.features)) if features_of(expression) else 0
         return self.score.node_penalty * complexity(expression, self._costs) + chance
 
+    def cost(self, expression: Expression, deviance: float) -> float:
+        """Its misfit and the penalty for its length, before any constraint."""
+        return self.misfit(deviance, len(free_places(expression))) + self.penalty(expression)
+
     def unexplained(self, deviance: float) -> float:
         return deviance / (self.null_deviance + 1e-300)
 
@@ -175,7 +179,7 @@ class ModelSelection:
     def assess(self, expression: Expression, scorer: Scorer | None = None) -> Scored:
         scorer = scorer or self.final
         deviance = max(scorer.fitter.deviance(expression), scorer.score.floor)
-        cost = scorer.misfit(deviance, len(free_places(expression))) + scorer.penalty(expression)
+        cost = scorer.cost(expression, deviance)
         if cost < math.inf:
             is_exact = self.objective.has_free_scale and scorer.unexplained(deviance) < NEARLY_EXACT
             cost += scorer.data.rows * self._violation(expression, is_exact)

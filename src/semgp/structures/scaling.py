@@ -52,6 +52,11 @@ class Scaled(Structure):
         unchanged = not self._shifts.any() and (self._scales == 1).all()
         return X if unchanged else (X - self._shifts) / self._scales
 
+    def inner_size(self, nodes: int) -> int:
+        """The longest formula that stays within `nodes` once each leaf's scaling is written out."""
+        leaf = max(map(len, self.meanings.values()), default=1)
+        return max(1, (2 * nodes - leaf + 1) // (leaf + 1))
+
     def outer(self, inner: Expression) -> Expression:
         line = (self.unit, MUL, self.centre, ADD) * ((self.centre, self.unit) != (0, 1))
         return (*substitute(inner, self.meanings), *line)

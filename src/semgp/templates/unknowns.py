@@ -159,10 +159,7 @@ class UnknownSearch:
             shapes,
             function_costs=settings.function_costs,
         )
-        search = AutoSearch(target, own)
-        while search.steps < rounds and not search.has_ended and not clock.expired:
-            search.step(clock)
-        candidates = search.candidates(clock)[0]
+        candidates = AutoSearch(target, own).run(rounds, clock)
         best = [each.expression for each in sorted(candidates, key=lambda x: x.cost)[:_RUNNERS_UP]]
         return list(dict.fromkeys([*best, *choose(candidates)[0]]))
 
@@ -316,11 +313,4 @@ def _categories(target: Dataset, column: str, cycle: int) -> Iterator[Dataset]:
     categories = target.categories[column]
     largest = (-categories.counts()).argsort(kind="stable")
     for code in np.roll(largest, -cycle * _SEARCHED_CATEGORIES)[:_SEARCHED_CATEGORIES]:
-        part = target.take(np.flatnonzero(categories.codes == code))
-        yield part.with_features(
-            [
-                x
-                for x, cells in zip(part.features, part.X.T, strict=True)
-                if len(np.unique(cells)) > 1
-            ]
-        )
+        yield target.take(np.flatnonzero(categories.codes == code)).without_constant_columns()
