@@ -165,3 +165,13 @@ def test_settings_may_be_numpy_integers_as_a_grid_search_passes_them(method):
         for kind in (int, np.int64)
     )
     assert from_numpy.fit(X, y).formula_ == plain.fit(X, y).formula_
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_a_fit_finishes_on_a_target_whose_square_is_beyond_float64(unit):
+    random = np.random.default_rng(0)
+    X = random.uniform(1, 3, (200, 2))
+    y = X[:, 0] * np.sin(X[:, 1]) ** 2 + 1 + random.normal(0, 0.02, 200)
+    model = SymbolicRegressor(generations=3, random_state=0).fit(X, y * unit)
+    assert metrics.r2_score(y, model.predict(X) / unit) > 0

@@ -57,7 +57,9 @@ class Grafting:
         """A constant, by itself and inside each function that a law may end in."""
         middle = float(np.median(self._rows.y)) * NUDGE or 1e-9
         shells: list[Expression] = [(middle,), (1.0, 1 / middle, DIV)]
-        shells += [(middle**2, SQRT), (math.log(middle), EXP)] if self._rows.y.min() > 0 else []
+        if self._rows.y.min() > 0:
+            shells += [(square, SQRT)] if 0 < (square := middle * middle) < math.inf else []
+            shells += [(math.log(middle), EXP)]
         shells += [(math.exp(middle), LOG)] if abs(self._rows.y).max() < 30 else []
         allowed = OnlyFunctions(self._selection.functions)
         return [each for each in shells if allowed.accepts(each, self._rows)]

@@ -35,7 +35,9 @@ def stairs(data: Dataset, base: Expression, peak: Peak, angle: Expression) -> It
         rest = beyond_line(shapes)
         return (rest @ errors) ** 2 / ((rest**2).sum(axis=-1) + 1e-9)
 
-    errors, turns = beyond_line(data.y - outputs), (peak.frequency * x + peak.phase) / math.tau
+    unit = data.spread or 1.0  # keeps the squares within float64
+    errors = beyond_line(data.y - outputs) / unit
+    turns = (peak.frequency * x + peak.phase) / math.tau
     best, steps = _LEAST_GAIN * float(gains(np.sin(math.tau * turns))), None
     harmonic = sum(float(gains(wave(2 * math.tau * turns))) for wave in (np.sin, np.cos))
     if harmonic < _LEAST_HARMONIC * best or np.ptp(turns) < _LEAST_STEPS:
@@ -58,7 +60,7 @@ def stairs(data: Dataset, base: Expression, peak: Peak, angle: Expression) -> It
     if steps is not None:
         floor = _roundest_floor(x, np.floor(steps), angle, np.ptp(x) / np.ptp(steps))
         rest = beyond_line(data.evaluate([floor])[0])
-        height = float(rest @ errors / (rest @ rest))
+        height = unit * float(rest @ errors / (rest @ rest))
         slope = height * np.ptp(steps) / np.ptp(x)
         yield (*base, height, *floor, MUL, ADD, float(slope), *angle, MUL, SUB, 1e-9 * height, ADD)
 

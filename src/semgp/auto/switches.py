@@ -65,7 +65,8 @@ def with_jump(data: Dataset, base: Expression) -> Expression | None:
     if not np.isfinite(design).all():
         return None
     basis = np.linalg.qr(design)[0]
-    errors = (data.y - outputs) * roots
+    unit = data.spread or 1.0  # keeps the squares within float64
+    errors = (data.y - outputs) / unit * roots
     errors -= basis @ (errors @ basis)
     most, found = tuning.JUMP_GAIN * float(errors @ errors), None
     for feature, values in zip(data.features, data.X.T, strict=True):
@@ -81,7 +82,7 @@ def with_jump(data: Dataset, base: Expression) -> Expression | None:
         if len(ends) > 1 and gains.max() > most:
             most, end = gains.max(), ends[gains.argmax()]
             threshold = roundest(float(values[order[end + 1]]), float(values[order[end]]))
-            height = float(sums[end, 0] / novelty[end]) * (1 + 1e-9)
+            height = unit * float(sums[end, 0] / novelty[end]) * (1 + 1e-9)
             found = (
                 *base,
                 feature,

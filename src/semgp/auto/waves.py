@@ -75,11 +75,16 @@ class WaveSearch:
         near = self._selection.objective.linearised(data, base)
         weights = near.unit_weights
         errors = near.y - outputs - weights @ (near.y - outputs) / data.rows
-        if not 0 < (noise := math.sqrt(weights @ errors**2 / data.rows)) < math.inf:
+        unit = near.spread or 1.0  # keeps the squares within float64
+        noise = unit * math.sqrt(weights @ (errors / unit) ** 2 / data.rows)
+        if not 0 < noise < math.inf:
             return []
         envelopes = [(1.0,), *self._columns[: tuning.PAIRED_COLUMNS], *[base] * (len(base) > 1)]
         angles, found = self._angles(base), []
         heights = data.evaluate(envelopes)
+        with np.errstate(over="ignore"):
+            masses = weights * heights**2
+            totals = masses.sum(axis=1)
         for angle, values in zip(angles, data.evaluate(angles), strict=True):
             if not 0 < np.ptp(values) < math.inf:
                 continue
@@ -89,13 +94,11 @@ class WaveSearch:
                 if is_column
                 else min(data.rows / 8, tuning.MOST_INNER_CYCLES)
             )
-            for envelope, height in islice(
-                zip(envelopes, heights, strict=True), None if is_column else 1
+            for envelope, height, mass, total in islice(
+                zip(envelopes, heights, masses, totals, strict=True), None if is_column else 1
             ):
-                if most > 2 * tuning.LEAST_CYCLES:
-                    peak = strongest_peak(
-                        values, weights * height * errors / noise, weights * height**2, most
-                    )
+                if most > 2 * tuning.LEAST_CYCLES and 0 < total < math.inf:
+                    peak = strongest_peak(values, weights * height * (errors / noise), mass, most)
                     # What an approximation leaves has slow ripples, which are no waves.
                     is_plain = is_column and envelope == (1.0,)
                     share = tuning.WAVE_SHARE if is_plain else tuning.INNER_WAVE_SHARE
