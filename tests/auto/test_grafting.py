@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from semgp.auto.grafting import Grafting
+from semgp.auto.library import Library
+from semgp.auto.sites import sites_in
 
 from semgp import Formula
-from semgp.auto.grafting import Grafting
 from semgp.auto.grammars import FUNCTIONS
-from semgp.auto.library import Library
 from semgp.auto.method import Auto
-from semgp.auto.sites import sites_in
 from semgp.auto.transforms import IDENTITY
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock

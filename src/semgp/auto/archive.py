@@ -1,6 +1,7 @@
 """The best whole formulas so far under one noise model, with their constants fitted and rounded."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,10 +9,12 @@ import numpy as np
 from semgp.auto import tuning
 from semgp.expressions.expression import Expression
 from semgp.objectives.constants import free_places
+from semgp.objectives.likelihoods import Normal
 from semgp.selection.choosing import NEARLY_EXACT, ModelSelection, Scored, form_of
 from semgp.selection.pruning import pruned
 from semgp.selection.rounding import round_constants
 from semgp.selection.verdict import RIVAL_NATS
+from semgp.settings import Settings
 
 
 class Archive:
@@ -61,6 +64,12 @@ class Archive:
     def polish(self, rough: Expression, whatever_it_costs: bool = False) -> None:
         """Fit and round a formula and add it, unless it could not come near the best even so."""
         scorer, selection = self._scorer, self.selection
+        is_close = scorer.unexplained(scorer.fitter.deviance(rough)) < NEARLY_EXACT
+        if self._rounding and is_close and scorer.fits_every_row(rough):
+            # Least squares would give up the small targets' digits for the large ones' last.
+            self.add(selection.tidy(round_constants(self._by_relative_errors, rough)))
+            self.add(selection.tidy(rough))
+            return
         fit = scorer.fit_with_factor(rough, tuning.ROUGH_STEPS)
         penalty = min(
             tuning.HOPEFUL_SHARE * scorer.penalty(rough),
@@ -73,6 +82,15 @@ class Archive:
             if self._rounding and scorer.unexplained(fit.deviance) < tuning.ROUNDED_BELOW:
                 self.add(selection.tidy(round_constants(selection, formula)))
             self.add(formula)
+
+    @cached_property
+    def _by_relative_errors(self) -> ModelSelection:
+        data = self._scorer.data
+        sizes = np.hypot(data.y, np.quantile(abs(data.y[data.y != 0]), 0.02))
+        rows = replace(data, weights=(sizes.min() / sizes) ** 2 + 1e-300)
+        return ModelSelection(
+            rows, Settings(None, Normal().adapted_to(rows)), self.selection.functions
+        )
 
     def prune(self, formula: Expression, refits: int) -> None:
         """Add the shorter formulas that are left as parts of this one are taken out."""
@@ -92,7 +110,9 @@ class Archive:
         limit = NEARLY_EXACT if is_plain and self.target_is_rounded else tuning.EXACT_IN_FLOAT64
         if not final.objective.has_free_scale or self.unexplained > limit or rows < constants + 2:
             return False
-        return final.unexplained(final.fitter.deviance(formula)) <= limit
+        is_close = final.unexplained(final.fitter.deviance(formula)) <= limit
+        has_all_digits = not (self.target_is_rounded or final.objective.has_link)
+        return is_close and (not has_all_digits or final.fits_every_row(formula))
 
     @cached_property
     def target_is_rounded(self) -> bool:

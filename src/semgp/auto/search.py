@@ -1,6 +1,8 @@
 """The default search, in rounds that share the time between its parts."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -14,11 +16,12 @@ from semgp.auto.archive import Archive
 from semgp.auto.distillation import Distillation
 from semgp.auto.enumeration.search import Enumeration
 from semgp.auto.finalists import distilled_finalists, finalists, law_behind, under_other_noise
-from semgp.auto.grafting import Grafting
+from semgp.auto.grafts.search import Grafting
 from semgp.auto.method import LARGEST_SIZE
 from semgp.auto.noise_models import leading_place, share_formulas
 from semgp.auto.probes import look_for_a_switch, look_for_waves
 from semgp.auto.recovery import Recovery
+from semgp.auto.scheduler import GRAFTING, RECOVERY, SUMS, Scheduler
 from semgp.checks import check_whole_number
 from semgp.constraints import Bounded, Constraint, MaxSize, OnlyFunctions
 from semgp.data.dataset import Dataset
@@ -44,7 +47,7 @@ from semgp.settings import Settings
 
 
 class AutoSearch:
-    VERSION = 3
+    VERSION = 4
 
     @staticmethod
     def size_limit(settings: Settings) -> int:
@@ -66,8 +69,13 @@ class AutoSearch:
         self._ended: list[Search] = []
         self._recovery = Recovery(selections[0], settings, self._ended)
         self._enumeration = Enumeration(self._archives, settings)
+        self._grafting, seeks_laws = (
+            Grafting(selections[0], settings.seed),
+            bool(self._recovery.attempts),
+        )
+        grafts = method.grafting and seeks_laws and data.rows > tuning.TINY_TABLE
+        self._scheduler = Scheduler([seeks_laws, True, grafts])
         self.steps = self._attempts = 0
-        self._grafted = 1.0  # the least share of the error that grafting has left
         self._effort = np.zeros(2, np.int64)  # nodes and sums evaluated by searches that have ended
         self.history: dict[str, list[float]] = {}
         self._lead_with(0, None)
@@ -145,8 +153,9 @@ class AutoSearch:
         return own + tuning.USUAL_FRONT * seconds_per_formula
 
     def step(self, clock: Clock) -> None:
-        attempts, generations = self._plan_round()
-        self._recover(attempts, clock)
+        attempts, generations, grafts = self._plan_round()
+        with self._crediting(RECOVERY):
+            self._recover(attempts, clock)
         is_due = self.steps >= tuning.FIRST_DISTILLING_ROUND and not clock.expired
         if is_due and self._is_limited_by_noise():
             rival = self._best_so_far()
@@ -154,7 +163,8 @@ class AutoSearch:
                 self._distillation.step(rival, tuning.DISTILLING_GENERATIONS, self.steps, clock)
             if self._distillation.share(rival) == 1:
                 generations = min(generations, tuning.GENERATIONS_BESIDE_DISTILLING)
-        self._evolve_sums(generations, clock)
+        with self._crediting(SUMS):
+            self._evolve_sums(generations, clock)
         if self.steps == 0 and not clock.expired:
             law_of = partial(self._law_of, clock=clock) if self._settings.method.waves else None
             look_for_a_switch(self._archive, law_of)
@@ -163,8 +173,8 @@ class AutoSearch:
             look_for_waves(self._archive, first_sums, clock)
         if self._attempts == 0:  # a wide table had to wait for the sums to name its columns
             self._recover(attempts, clock)
-        if self._is_time_to_graft() and not self.has_ended and not clock.expired:
-            self._graft(clock)
+        with self._crediting(GRAFTING):
+            self._graft(grafts, clock)
         if self._enumeration.is_on and not self.has_ended and not clock.expired:
             self._enumeration.step(self._leader)
         self.steps += 1
@@ -182,23 +192,18 @@ class AutoSearch:
         add_row(self.history, row | {"nodes_evaluated": nodes, "evaluations": sums})
 
     def _plan_round(self) -> tuning.Round:
-        """Exact recovery gets most of a round if its best fits well, and rivals the sums."""
-        law, sums = self._archive.unexplained, self._additive.unexplained
         if self.steps == 0:
             return tuning.FIRST_ROUND
         if self._enumeration.is_on and self._data.rows <= tuning.TINY_TABLE:
             return tuning.LAB_ROUND if len(self._data.features) > 1 else tuning.CURVE_ROUND
-        if not self._recovery.attempts:
-            return tuning.ADDITIVE_ROUND
-        if (
-            law < min(tuning.LAW_LIKE, tuning.LAW_LEEWAY * sums)
-            or min(law, sums) < tuning.SURELY_A_LAW
-        ):
-            return tuning.RECOVERY_ROUND
-        if min(law, sums) < tuning.LAW_LIKE or law < sums:
-            return tuning.SHARED_ROUND
-        is_due = self.steps % tuning.RETRY_RECOVERY_EVERY == 0
-        return tuning.ADDITIVE_ROUND._replace(attempts=int(is_due))
+        return self._scheduler.plan(self._archive.target_is_rounded, self._unexplained)
+
+    @contextmanager
+    def _crediting(self, search: int) -> Iterator[None]:
+        before = self._unexplained if self.steps else 0.0
+        yield
+        if before:
+            self._scheduler.credit(search, before, self._unexplained)
 
     def _is_limited_by_noise(self) -> bool:
         """Whether more rows would help more than more nodes or a longer search."""
@@ -233,36 +238,19 @@ class AutoSearch:
                     self._archive.polish(rough)
             self._attempts += 1
 
-    def _is_time_to_graft(self) -> bool:
-        """In every round while it is ahead of the sums, and now and then otherwise."""
-        is_small = self._data.rows <= tuning.TINY_TABLE
-        if is_small or not (self._settings.method.grafting and self._recovery.attempts):
-            return False
-        recent = self.history.get("unexplained", [])[-tuning.GRAFTING_PATIENCE :]
-        # A short formula that nothing improves on is the law, and what it leaves is noise.
-        is_stalled = (
-            len(recent) == tuning.GRAFTING_PATIENCE and recent[-1] > tuning.PROGRESS * recent[0]
-        )
-        is_done = is_stalled and len(self._archive.best.expression) <= tuning.LONGEST_LAW
-        is_close = self._is_grafting_ahead and not is_done
-        # A measured target that the sums fit loosely is seldom a law, so there it can wait.
-        is_measured = self._archive.target_is_rounded and self._unexplained > tuning.LAW_LIKE
-        turn, place = divmod(self.steps, tuning.RETRY_GRAFTING_EVERY)
-        return is_close or (place == tuning.FIRST_GRAFTING_ROUND and turn >= 2 * is_measured)
-
-    def _graft(self, clock: Clock) -> None:
-        if not (columns := self._recovery_columns()):
+    def _graft(self, steps: int, clock: Clock) -> None:
+        if (
+            not steps
+            or self.has_ended
+            or clock.expired
+            or not (columns := self._recovery_columns())
+        ):
             return
-        search = Grafting(self._archives[0].selection, columns, [self._settings.seed, self.steps])
-        for formula in search.round(self.steps, self.formulas(), self._is_grafting_ahead, clock):
+        for formula in self._grafting.grow(
+            steps, columns, lambda: self._archive.formulas[:1], clock
+        ):
             if not self.has_ended:
                 self._archive.polish(formula)
-        self._grafted = min(self._grafted, search.unexplained)
-
-    @property
-    def _is_grafting_ahead(self) -> bool:
-        sums = max(self._additive.unexplained, tuning.SURELY_A_LAW)
-        return self._grafted < min(tuning.GRAFTS_LIKE_A_LAW, sums)
 
     def _evolve_sums(self, generations: int, clock: Clock) -> None:
         search = self._additive.search
@@ -358,9 +346,10 @@ class AutoSearch:
             **(state_of(additive.search) if additive.search.generation >= 0 else {}),
             **joined("distilled ", self._distillation.programs),
             **stored("pilot ", [additive.pilot] if additive.pilot else []),
-            "progress": np.array(
-                [self.steps, self._attempts, self._leader, self._polished_loss, self._grafted]
-            ),
+            "progress": np.array([self.steps, self._attempts, self._leader, self._polished_loss]),
+            **self._grafting.state(),
+            **stored("grafted ", self._grafting.formulas),
+            "scheduler": self._scheduler.state.copy(),
             "enumeration": self._enumeration.progress.copy(),
             "effort": self._effort.copy(),
             **{f"rounds {name}": np.array(values) for name, values in self.history.items()},
@@ -376,7 +365,9 @@ class AutoSearch:
                 for each in programs_in(state, prefix)
             ]
 
-        steps, attempts, leader, polished_loss, self._grafted = state["progress"].tolist()
+        steps, attempts, leader, polished_loss = state["progress"].tolist()
+        self._grafting.restore(state, stored("grafted "))
+        self._scheduler.state[:] = state["scheduler"]
         for pilot in stored("pilot "):
             self._lead_with(int(leader), pilot)
         if "nodes" in state:

@@ -119,18 +119,21 @@ MOST_EXACT_CONSTANTS, ROWS_PER_EXACT_CONSTANT, MOST_EXACT_NODES = 4, 4, 40
 class Round(NamedTuple):
     attempts: int  # at exact recovery
     generations: int  # of the additive search
+    grafts: int  # trees that are grown
 
 
-# Sharing a round between the searches
-FIRST_ROUND, RECOVERY_ROUND, SHARED_ROUND, ADDITIVE_ROUND = (
-    Round(2, 3),
-    Round(5, 1),
-    Round(2, 5),
-    Round(0, 10),
-)
-RETRY_RECOVERY_EVERY = 4  # rounds, where it has not paid
+# Sharing a round between the searches, in units of effort
+ROUND_EFFORT, EFFORTS, FIRST_ROUND = 11.0, (2.0, 1.0, 1.0), Round(2, 3, 0)
 LAW_LIKE, SURELY_A_LAW = 0.02, 0.002  # shares of the deviance unexplained
-LAW_LEEWAY = 1.3  # times the sums' error, within which a law still leads
+# The fixed shares, by whether the target is rounded and whether it fits like a law.
+PRIOR_SHARES = {
+    (True, False): (0.05, 0.9, 0.05),
+    (True, True): (0.35, 0.35, 0.3),
+    (False, False): (0.2, 0.3, 0.5),
+    (False, True): (0.3, 0.1, 0.6),
+}
+MEMORY, LEARNT_WEIGHT, LEAST_PAYOFF = 0.8, 0.5, 1e-4
+LEAST_GRAFTS = 6  # at a time
 USUAL_FRONT = 10  # formulas
 FINISHING_SECONDS, SAMPLED_FINISHING_SECONDS = 0.015, 0.035
 
@@ -159,23 +162,13 @@ WAVE_SHARE, INNER_WAVE_SHARE, STAIR_ROWS = 0.06, 0.15, 1024
 FITTED_WAVES, WAVE_ROUNDS = 4, (0, 3, 31, 127)
 MOST_WAVES, WAVE_STEPS, LONGEST_TREND = 5, 12, 40  # the last in nodes
 
-# Grafting subtrees from a library
-LIBRARY_SIZE, LARGEST_SUBTREE, GRAFTING_ROWS = 12_000, 7, 96
-PLAIN_GRAFTS, CURVED_GRAFTS = (18, 5), (12, 3)  # places tried in a formula, and children kept
-GRAFT_STEPS = 8
-GRAFT_PENALTY, CONSTANT_COST = 0.045, 2.0  # in the logarithm of the error, for a node; in nodes
-EXPANSIONS, POLISHED_GRAFTS = 12, 2  # of one best-first search
-FIRST_GRAFTING_ROUND, RETRY_GRAFTING_EVERY, GRAFTING_PATIENCE = 1, 12, 4  # rounds
-GRAFTS_LIKE_A_LAW = 0.08  # of the error unexplained
-LONGEST_GRAFTED, WEAK_CONSTANT = 70, 6.0  # nodes; the square of a constant over its standard error
-
 # Small tables
 SMALL_TABLE = 300  # rows, up to which every finalist gets its maximum-likelihood constants
 SMALL_TABLE_STEPS = 100  # of Levenberg-Marquardt, for those
 LAB_COLUMNS = 3  # at most, in a small table that is taken to come from an experiment
 TINY_TABLE = 60  # rows
 # There the exhaustive search gets most of the time, and with one column nearly all.
-LAB_ROUND, CURVE_ROUND = Round(2, 1), Round(0, 1)
+LAB_ROUND, CURVE_ROUND = Round(2, 1, 0), Round(0, 1, 0)
 
 # The exhaustive search
 ENUMERATED_COLUMNS, ENUMERATED_TABLE_ROWS = 4, 300  # at most, for it to run

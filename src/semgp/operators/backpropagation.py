@@ -21,7 +21,8 @@ _RULES |= {"square": _SQUARE, "sin": _SIN, "cos": _COS}
 _GATE = 256  # plus the gate's truth table, one bit per combination of inputs
 
 
-def _rule_for(primitive: Any, boolean: bool) -> int:
+def rule_for(primitive: Any, boolean: bool = False) -> int:
+    """What `invert` knows it by; 0 if it cannot be inverted."""
     if not boolean:
         return _RULES.get(primitive.name, 0) * (primitive in BUILT_IN.values())
     return _GATE + truth_table(primitive)
@@ -58,7 +59,7 @@ def _build_library(search: Any, options: Any) -> dict[str, Any]:
         "outputs": np.frombuffer(b"".join(found), np.float32).reshape(len(found), -1).copy(),
         "nodes": np.concatenate(list(found.values())),
         "bounds": np.cumsum([0, *map(len, found.values())]),
-        "rules": np.array([_rule_for(each, problem.discrete) for each in search.primitives]),
+        "rules": np.array([rule_for(each, problem.discrete) for each in search.primitives]),
         "targets": problem.targets[: run.cases].copy(),
         "scaled": problem.scaled,
     }

@@ -24,6 +24,8 @@ QUICK_ROWS, FINAL_ROWS = 1024, 32_768
 # As shares of a constant's deviance: float64's rounding error, with room for some cancellation,
 _FLOOR = 1e-24
 NEARLY_EXACT = 1e-11  # and what float32, or a file with six digits, leaves of an exact law.
+_TEN_DIGITS, _CANCELLING_SHARE = 1e-10, 0.02  # so many rows may lose more, to cancellation
+_EVERY_ROW_NATS = 3.0  # a row, for a formula that is exact on the small targets too
 _CHANCE_NATS = 1.5
 _VISIBLE_GAIN = 0.999  # a longer formula is shown only if it has less than this share of the error
 
@@ -110,6 +112,14 @@ class Scorer:
     def unexplained(self, deviance: float) -> float:
         return deviance / (self.null_deviance + 1e-300)
 
+    def fits_every_row(self, expression: Expression) -> bool:
+        """To ten digits, however small its target. A sum of squares sees only the large ones."""
+        y = self.data.y
+        if self.objective.has_link or not y.any():
+            return False
+        is_close = abs(self.data.evaluate([expression])[0] - y) <= _TEN_DIGITS * abs(y)
+        return bool(is_close[y != 0].mean() >= 1 - _CANCELLING_SHARE)
+
     def refit(self, expression: Expression, steps: int) -> Fit:
         free = free_places(expression)
         return self.fitter.fit(expression, free, steps, self._linear(expression, free))
@@ -182,6 +192,8 @@ class ModelSelection:
         cost = scorer.cost(expression, deviance)
         if cost < math.inf:
             is_exact = self.objective.has_free_scale and scorer.unexplained(deviance) < NEARLY_EXACT
+            if is_exact and scorer.fits_every_row(expression):
+                cost -= _EVERY_ROW_NATS * scorer.data.rows
             cost += scorer.data.rows * self._violation(expression, is_exact)
         return Scored(cost if cost < math.inf else math.inf, deviance, expression)
 

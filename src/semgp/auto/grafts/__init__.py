@@ -1,0 +1,1 @@
+"""Growing whole trees, by grafting on the subtrees that their nodes need."""

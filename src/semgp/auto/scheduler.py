@@ -1,0 +1,39 @@
+"""Sharing each round between exact recovery, the additive search and grafting.
+
+Effort is counted and never timed, so a seed fixes the result on any machine.
+"""
+
+import math
+
+import numpy as np
+
+from semgp.auto import tuning
+
+RECOVERY, SUMS, GRAFTING = range(3)
+
+
+class Scheduler:
+    """Each search gets a fixed share, and more by what it has lately gained for its effort."""
+
+    def __init__(self, is_on: list[bool]) -> None:
+        self._is_on = np.array(is_on)
+        self.state = np.zeros((3, len(is_on)))  # rows: gains, effort spent, effort owed
+
+    def plan(self, is_rounded: bool, unexplained: float) -> tuning.Round:
+        gains, spent, owed = self.state
+        shares = self._is_on * tuning.PRIOR_SHARES[is_rounded, unexplained < tuning.LAW_LIKE]
+        shares /= shares.sum()
+        payoffs = gains / (spent + tuning.ROUND_EFFORT)
+        shares += tuning.LEARNT_WEIGHT * payoffs / (payoffs.sum() + tuning.LEAST_PAYOFF)
+        owed += tuning.ROUND_EFFORT * shares / shares.sum()
+        counts = np.floor(owed / tuning.EFFORTS + 1e-9)
+        counts[GRAFTING] *= counts[GRAFTING] >= tuning.LEAST_GRAFTS
+        owed -= counts * tuning.EFFORTS
+        gains *= tuning.MEMORY
+        spent[:] = tuning.MEMORY * spent + counts * tuning.EFFORTS
+        return tuning.Round(*map(int, counts))
+
+    def credit(self, search: int, before: float, after: float) -> None:
+        """With a fall in the share of the deviance that the best formula leaves."""
+        if self._is_on[search] and after < before:
+            self.state[0, search] += math.log(before / max(after, before / math.e))
