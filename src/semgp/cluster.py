@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -20,7 +21,9 @@ from semgp.errors import SemgpError
 from semgp.jit.definitions import is_users_module
 
 _WINDOW = 2000  # enough queued tasks to keep a large cluster busy, without flooding its scheduler
-_POLL_SECONDS = 1.0
+_POLL_SECONDS, _FETCH_SECONDS = 1.0, 3.0
+CONNECTING_SECONDS, _SILENT_SCHEDULER_SECONDS = 10.0, 30.0
+_PENDING = object()
 # For a queue to start its first worker, and for dead workers to be replaced.
 FIRST_WORKER_SECONDS, NEXT_WORKER_SECONDS = 600.0, 20.0
 KILLED, NO_WORKERS = "it crashed its worker process", "the cluster lost all its workers"
@@ -28,6 +31,10 @@ KILLED, NO_WORKERS = "it crashed its worker process", "the cluster lost all its 
 
 class Lost(SemgpError):
     """Stands in for the result of a task that will never have one."""
+
+
+class Unavailable(SemgpError):
+    """The scheduler cannot be reached, or has no workers."""
 
 
 def versions() -> dict[str, str]:
@@ -99,64 +106,42 @@ def _checking_versions() -> Callable[..., Any]:
 
 
 class Cluster:
-    """Runs `function(shared, argument)` on Dask workers. `function` must be one of semgp's."""
+    """A connection to a Dask scheduler."""
 
-    def __init__(self, client: Any, address: str, shared: Any) -> None:
-        self._client, self._address, self._checked = client, address, _checking_versions()
-        # Unlike scattered data, the result of a task can be made again when its worker dies.
-        self._payload = client.submit(bytes, packed(shared), pure=False)
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self.address = client, address
         self._gives_up_at = time.monotonic() + FIRST_WORKER_SECONDS
 
-    def threads(self) -> int:
-        """Of all the workers now."""
-        with self._naming_the_scheduler():
-            count = sum(self._client.nthreads().values())
-        if count:
-            self._gives_up_at = time.monotonic() + NEXT_WORKER_SECONDS
-        return int(count)
+    def workers(self) -> dict[str, int]:
+        """The number of threads of each one now, by its address."""
+        with self.naming_the_scheduler():
+            ask = self._client.scheduler.ncores
+            threads = dict(self._client.sync(ask, callback_timeout=_SILENT_SCHEDULER_SECONDS))
+        if threads:
+            self.note_a_worker()
+        return threads
 
-    def map(
-        self, function: Callable[[Any, Any], Any], arguments: Iterable[Any]
-    ) -> Iterator[tuple[Any, Any]]:
-        """(argument, result or `Lost`) for each, as they finish."""
-        queued, running, finished = iter(arguments), dict[Any, Any](), SimpleQueue[Any]()
-        name, _ = f"{function.__module__}.{function.__name__}", self.threads()
-        while True:
-            with self._naming_the_scheduler():
-                for argument in islice(queued, _WINDOW - len(running)):
-                    future = self._client.submit(
-                        self._checked, name, self._payload, argument, pure=False
-                    )
-                    running[future] = argument
-                    future.add_done_callback(finished.put)
-            if not running:
-                return
-            try:
-                future = finished.get(timeout=_POLL_SECONDS)
-            except Empty:
-                if not self.threads() and time.monotonic() > self._gives_up_at:
-                    yield from ((each, Lost(NO_WORKERS)) for each in (*running.values(), *queued))
-                    return
-            else:
-                self._gives_up_at = time.monotonic() + NEXT_WORKER_SECONDS
-                yield running.pop(future), self._result_of(future)
+    def note_a_worker(self) -> None:
+        self._gives_up_at = time.monotonic() + NEXT_WORKER_SECONDS
 
-    def _result_of(self, future: Any) -> Any:
-        from distributed import KilledWorker
+    def wait_for_a_worker(self) -> None:
+        gives_up_at = time.monotonic() + CONNECTING_SECONDS
+        while not self.workers():
+            if time.monotonic() > gives_up_at:
+                raise Unavailable(f"the Dask scheduler at {self.address} has no workers")
+            time.sleep(_POLL_SECONDS / 10)
 
-        try:
-            with self._naming_the_scheduler():
-                return future.result()
-        except KilledWorker:
-            return Lost(KILLED)
-        except ImportError as error:
-            raise SemgpError(
-                f"a worker cannot run this: {error}. Install semgp {semgp.__version__} and the "
-                "same Python and packages on every machine"
-            ) from None
+    def has_lost_its_workers(self) -> bool:
+        return not self.workers() and time.monotonic() > self._gives_up_at
+
+    def submit(self, *call: Any, worker: str | None = None) -> Any:
+        """A future. The task runs on another `worker` if that one is gone."""
+        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        with self.naming_the_scheduler():
+            return self._client.submit(*call, pure=False, **place)
 
     @contextmanager
-    def _naming_the_scheduler(self) -> Iterator[None]:
+    def naming_the_scheduler(self) -> Iterator[None]:
         try:
             if self._client.status != "running":
                 raise ConnectionError
@@ -164,23 +149,102 @@ class Cluster:
         except Exception as error:
             if self._client.status == "running" and not isinstance(error, OSError | CancelledError):
                 raise
-            raise SemgpError(
-                f"the connection to the Dask scheduler at {self._address} was lost"
+            raise Unavailable(
+                f"the connection to the Dask scheduler at {self.address} was lost"
             ) from None
 
 
+class Job:
+    """Runs `function(shared, argument)` on Dask workers. `function` must be one of semgp's."""
+
+    def __init__(self, cluster: Cluster, function: Callable[[Any, Any], Any], shared: Any) -> None:
+        self._cluster, self._checked = cluster, _checking_versions()
+        self._name = f"{function.__module__}.{function.__name__}"
+        # Unlike scattered data, the result of a task can be made again when its worker dies.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            self._payload = cluster.submit(bytes, packed(shared))
+        self._labels: dict[Any, Any] = {}  # by future
+        self._finished, self._polled_at = SimpleQueue[Any](), time.monotonic()
+
+    @property
+    def running(self) -> list[Any]:
+        """The labels of the tasks that have not been collected."""
+        return list(self._labels.values())
+
+    def start(self, label: Any, argument: Any, worker: str | None = None) -> None:
+        future = self._cluster.submit(
+            self._checked, self._name, self._payload, argument, worker=worker
+        )
+        self._labels[future] = label
+        future.add_done_callback(self._finished.put)
+
+    def collect(self, seconds: float) -> list[tuple[Any, Any]]:
+        """(label, result) for some tasks that have ended, after waiting up to so long for one.
+
+        A result is `Lost` if there will be none, and an exception if the task raised that.
+        """
+        with suppress(Empty):
+            future = self._finished.get(timeout=seconds)
+            if future in self._labels and (result := self._result_of(future)) is not _PENDING:
+                self._cluster.note_a_worker()
+                return [(self._labels.pop(future), result)]
+        if seconds and time.monotonic() >= self._polled_at + _POLL_SECONDS:
+            self._polled_at = time.monotonic()
+            if self._cluster.has_lost_its_workers():
+                labels, self._labels = self.running, {}
+                return [(each, Lost(NO_WORKERS)) for each in labels]
+        return []
+
+    def map(self, arguments: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+        """(argument, result or `Lost`) for each, as they finish."""
+        queued, _ = iter(arguments), self._cluster.workers()
+        while True:
+            for argument in islice(queued, _WINDOW - len(self._labels)):
+                self.start(argument, argument)
+            if not self._labels:
+                return
+            for argument, result in self.collect(_POLL_SECONDS):
+                if isinstance(result, Exception) and not isinstance(result, Lost):
+                    raise result
+                yield argument, result
+                if isinstance(result, Lost) and str(result) == NO_WORKERS:
+                    yield from ((each, result) for each in queued)
+
+    def _result_of(self, future: Any) -> Any:
+        from distributed import KilledWorker
+
+        with self._cluster.naming_the_scheduler():
+            try:
+                if future.status != "error":
+                    return future.result(_FETCH_SECONDS)
+            except TimeoutError:  # its worker has died with the result, which is being made again
+                self._finished.put(future)
+                return _PENDING
+            except Exception:
+                if future.status != "error":
+                    raise
+            error = future.exception()
+        if isinstance(error, ImportError):
+            return SemgpError(
+                f"a worker cannot run this: {error}. Install semgp {semgp.__version__} and the "
+                "same Python and packages on every machine"
+            )
+        return Lost(KILLED) if isinstance(error, KilledWorker) else error
+
+
 @contextmanager
-def connect(address: str, shared: Any) -> Iterator[Cluster]:
+def connect(address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client
     except ImportError:
         raise SemgpError("a scheduler needs Dask: pip install 'semgp[dask]'") from None
     try:
-        client = Client(address, set_as_default=False, timeout=10)
+        client = Client(address, set_as_default=False, timeout=CONNECTING_SECONDS)
     except (OSError, ValueError) as error:
-        raise SemgpError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        raise Unavailable(f"cannot reach a Dask scheduler at {address}: {error}") from None
     try:
-        yield Cluster(client, address, shared)
+        yield Cluster(client, address)
     finally:
         with suppress(OSError):
             client.close(timeout=2)

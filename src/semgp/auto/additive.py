@@ -10,7 +10,9 @@ from semgp.auto.sums.problem import SumProblem, sum_of, sums_method
 from semgp.constraints import MaxInteraction, Monotone, Nesting
 from semgp.data.dataset import Dataset
 from semgp.engine.search import Search
+from semgp.engine.state import joined, restore, state_of
 from semgp.expressions.expression import Expression
+from semgp.expressions.nodes import encode
 from semgp.expressions.primitives import ADD, Primitive
 from semgp.expressions.simplify import split_terms
 from semgp.objectives.score import Score, complexity
@@ -132,6 +134,24 @@ class AdditiveSearch:
     def formula(self, inner: Expression) -> Expression:
         """In the user's units."""
         return self._selection.simplify((*self.structure.outer(inner), self._offset, ADD))
+
+    def adopt(self, formulas: Sequence[Expression]) -> None:
+        """Those that can be written as sums take the places of the worst dominated members."""
+        search, features = self.search, self.data.features
+        if search.generation < 0:
+            return
+        known, programs = {*features, *search.primitives}, search.programs()
+        arrivals = [
+            encode(each, features, search.primitives)
+            for each in map(self.as_sum, formulas)
+            if len(each) <= search.method.max_size
+            and all(isinstance(node, float) or node in known for node in each)
+        ]
+        worst_first = (-search.population.loss[: len(programs)]).argsort(kind="stable")
+        dominated = worst_first[~np.isin(worst_first, search.front())]
+        for slot, program in zip(dominated, arrivals, strict=False):
+            programs[slot] = program
+        restore(search, state_of(search) | joined("", programs))  # which scores them
 
     def front(self, search: Search) -> Iterator[Expression]:
         """Each non-dominated sum, the best first."""

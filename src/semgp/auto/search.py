@@ -305,6 +305,14 @@ class AutoSearch:
     def formulas(self) -> list[Expression]:
         return [*self._archive.formulas, *self._additive.front(self._additive.search)]
 
+    def adopt(self, formulas: list[Expression]) -> None:
+        """Take in formulas from outside: the archives polish them, and sums breed from them."""
+        for formula in formulas:
+            for archive in self._archives:
+                archive.add(formula)
+            self._archive.polish(formula)
+        self._additive.adopt(formulas)
+
     def run(self, rounds: int, clock: Clock) -> list[Scored]:
         """The candidates after that many rounds, for a search that is a part of another."""
         while self.steps < rounds and not self.has_ended and not clock.expired:

@@ -1,6 +1,8 @@
 """`semgp fit`: its options."""
 
 import shlex
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -79,6 +81,7 @@ def fit(
     ] = None,
     vote: Annotated[bool, Option("--vote", help="Let the front's best formulas vote.")] = False,
     jobs: options.Jobs = -1,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
@@ -143,10 +146,20 @@ def fit(
             "costs": costs,
             "vote": vote or None,
             "checkpoint": folder.checkpoint,
+            "scheduler": scheduler,
         }
-        command = shlex.join(["semgp", *(context.obj or ())])
+        command = shlex.join(["semgp", *_without_scheduler(context.obj or ())])
         columns = tuple(name for name in table.names if name != target)
         estimator = build_estimator(plan.task, settings)
         was_interrupted = run_fit(estimator, plan, columns, folder, command, overwrite)
     if was_interrupted:
         raise typer.Exit(INTERRUPTED)
+
+
+def _without_scheduler(arguments: Sequence[str]) -> list[str]:
+    """A report is made to be passed on, and whoever has the address can run code on the cluster."""
+    return [
+        each
+        for before, each in pairwise(["", *arguments])
+        if "--scheduler" not in (before, each.partition("=")[0])
+    ]

@@ -13,6 +13,7 @@ import pandas as pd
 from semgp.cli.fit_folder import FRONT, MODEL, REPORT, Folder
 from semgp.cli.fit_summary import print_summary
 from semgp.cli.terminal import say, show_progress
+from semgp.cluster import Unavailable
 from semgp.data.plan import Plan
 from semgp.data.rows import Rows
 from semgp.errors import SemgpError
@@ -133,7 +134,7 @@ class _Searches:
             for number, fold in enumerate(folds, 1):
                 if not self.was_interrupted:
                     training, held_out = map(plan.rows.take, fold)
-                    fitted = self.fit(training, f"Fold {number} of {len(folds)}")
+                    fitted = self._fit_fold(training, f"Fold {number} of {len(folds)}")
                     trials.append(Trial(fitted, training, held_out))
         except KeyboardInterrupt:
             self.was_interrupted = True
@@ -143,6 +144,15 @@ class _Searches:
             say(f"warning: there is no held-out score, as a fold cannot be fitted: {error}")
             return []
         return [] if self.was_interrupted else trials
+
+    def _fit_fold(self, rows: Rows, doing: str) -> Model:
+        """The model is fitted by now, and a cluster that has gone since must not cost its score."""
+        try:
+            return self.fit(rows, doing)
+        except Unavailable as error:
+            say(f"warning: {error}. The remaining folds are fitted on this machine")
+            self._estimator.set_params(scheduler=None)
+            return self.fit(rows, doing)
 
     def forget(self) -> None:
         for file in self._folder.finished.glob("search-*.json"):
@@ -161,6 +171,7 @@ class _Searches:
     def _file_for(self, rows: Rows) -> Path:
         """Named after all that decides the result."""
         settings = self._estimator.get_params() | {"n_jobs": None, "checkpoint": None}
+        del settings["scheduler"]  # unlike None, this keeps the names that earlier versions gave
         given = [settings, list(rows.X), rows.y.name, self._exposure]
         digest = hashlib.sha256(repr(given).encode())
         for part in rows:

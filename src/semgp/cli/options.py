@@ -13,5 +13,6 @@ DayFirst = Annotated[
 HeaderLine = Annotated[int | None, Option(min=0, help="The line of column names; 0 for none.")]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet; by default the largest.")]
 Jobs = Annotated[int, Option(help="Threads; -1 for every core.")]
+Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")]
 Row = Annotated[int | None, Option(help="Use this row of front.csv, not the chosen formula.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing result.")]

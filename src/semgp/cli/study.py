@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from semgp.cli import options
 from semgp.cli.terminal import say, show_progress
 from semgp.errors import unknown
 
@@ -19,7 +20,6 @@ _Out = Annotated[Path, Option(help="The folder for runs.csv, tables, figures and
 _Runs = Annotated[int | None, Option(help="Seeds per problem and method, if not the study's own.")]
 _Seed = Annotated[int | None, Option(help="The first seed, if not the study's own.")]
 _Jobs = Annotated[int, Option(help="Processes; -1 for every core.")]
-_Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")]
 
 
 def study(
@@ -28,7 +28,7 @@ def study(
     runs: _Runs = None,
     seed: _Seed = None,
     jobs: _Jobs = -1,
-    scheduler: _Scheduler = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Compare methods over problems, settings and seeds.
 
@@ -46,7 +46,7 @@ def reproduce(
     runs: _Runs = None,
     seed: _Seed = None,
     jobs: _Jobs = -1,
-    scheduler: _Scheduler = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Rerun a paper's experiments, and show the results beside the published ones."""
     from semgp.studies.study import SHIPPED

@@ -1,5 +1,6 @@
 """When a search must stop, and how work is cut up so that it can."""
 
+import math
 import numbers
 import signal
 import threading
@@ -76,10 +77,15 @@ class Clock(event.Listener):
         return self.elapsed / self.max_time if self.max_time else 0.0
 
     @property
+    def seconds_left(self) -> float:
+        """Until it expires."""
+        if self.interrupted:
+            return 0.0
+        return math.inf if self.max_time is None else self.max_time - self._aside - self.elapsed
+
+    @property
     def expired(self) -> bool:
-        return self.interrupted or (
-            self.max_time is not None and self.elapsed + self._aside >= self.max_time
-        )
+        return self.seconds_left <= 0
 
 
 class Pacer:

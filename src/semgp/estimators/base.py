@@ -29,6 +29,7 @@ from semgp.expressions.expression import Expression, Feature, tables_of
 from semgp.fitting.checkpoints import Checkpoint, fingerprint, screens_categories
 from semgp.fitting.driver import Budget, Found, Progress, fit_each, with_new_budget
 from semgp.fitting.first_checkpoints import first_keys
+from semgp.fitting.islands import cluster_for
 from semgp.formula import Formula
 from semgp.geometric.method import Geometric
 from semgp.jit.definitions import fingerprint_of
@@ -53,7 +54,7 @@ _LATER_PARAMETERS = "quantile", "template", "parameters", *knowledge.NAMES
 _PARAMETER_TYPES = {
     "true or false": ("warm_start", "vote"),
     "a path": ("checkpoint",),
-    "text": ("target_unit",),
+    "text": ("target_unit", "scheduler"),
     "a function": ("on_progress",),
 }
 
@@ -75,6 +76,7 @@ class SymbolicEstimator(FittedEstimator):
     parameters: Any
     warm_start: bool
     checkpoint: str | os.PathLike[str] | None
+    scheduler: str | None = None  # an estimator that an earlier version pickled has none
 
     def _with_template(self, sample: inputs.Sample) -> tuple[inputs.Sample, Template | None]:
         """Without the rows on which a template's columns have gaps, since a fill would bias it."""
@@ -143,12 +145,14 @@ class SymbolicEstimator(FittedEstimator):
             for each in starts
         ]
         key = self._problem_key(datasets) if self.warm_start or self.checkpoint else ""
-        founds = fit_each(
-            list(zip(datasets, own_settings, strict=True)),
-            self._budget(settings, datasets[0], perf_counter() - started, on_progress),
-            vars(self).get("_states", {}).get(key, ()) if self.warm_start else (),
-            self._open_checkpoint(key, own_settings[0], sample, choice.features, targets),
-        )
+        with cluster_for(self.scheduler, own_settings[0]) as cluster:
+            budget = self._budget(settings, datasets[0], perf_counter() - started, on_progress)
+            founds = fit_each(
+                list(zip(datasets, own_settings, strict=True)),
+                replace(budget, cluster=cluster),
+                vars(self).get("_states", {}).get(key, ()) if self.warm_start else (),
+                self._open_checkpoint(key, own_settings[0], sample, choice.features, targets),
+            )
         exposure = sample.exposure_column
         fronts = tuple(map(partial(self._front, exposure=exposure), founds, datasets, targets))
         self._adopt(

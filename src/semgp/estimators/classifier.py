@@ -80,6 +80,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         nesting: Mapping[str, Mapping[str, int]] | None = None,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
+        scheduler: str | None = None,
     ) -> None:
         self.method = method
         self.functions = functions
@@ -107,6 +108,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
         self.nesting = nesting
         self.warm_start = warm_start
         self.checkpoint = checkpoint
+        self.scheduler = scheduler
 
     def fit(
         self,

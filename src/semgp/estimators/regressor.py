@@ -54,6 +54,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     constraints, structure : plug-ins that limit the formulas, or give their outer form.
     warm_start : make each `fit` go on from the last one.
     checkpoint : a file from which the same fit resumes after being killed.
+    scheduler : the address of a Dask scheduler, each of whose workers then searches too.
 
     Attributes
     ----------
@@ -97,6 +98,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         nesting: Mapping[str, Mapping[str, int]] | None = None,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
+        scheduler: str | None = None,
     ) -> None:
         self.method = method
         self.functions = functions
@@ -123,6 +125,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         self.nesting = nesting
         self.warm_start = warm_start
         self.checkpoint = checkpoint
+        self.scheduler = scheduler
 
     def fit(
         self,

@@ -11,6 +11,7 @@ import numpy as np
 
 from semgp.auto.method import Auto
 from semgp.auto.search import AutoSearch
+from semgp.cluster import Cluster
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock, check_max_time
 from semgp.errors import SemgpError
@@ -21,6 +22,7 @@ from semgp.fitting import structured
 from semgp.fitting.checkpoints import Checkpoint, State, UnusableCheckpoint
 from semgp.fitting.finishing import clamped, lacking, with_kept_formulas, with_required_columns
 from semgp.fitting.first_checkpoints import migrate
+from semgp.fitting.islands import IslandSearch, has_islands
 from semgp.geometric.method import Geometric
 from semgp.methods.geometric_search import GeometricTableSearch
 from semgp.methods.tree_search import TreeSearch
@@ -70,6 +72,7 @@ class Budget:
     seconds_per_formula: float = 0.0
     # Called after each step, with the share of the budget used and a text about the best so far.
     on_progress: Progress | None = None
+    cluster: Cluster | None = None  # whose workers search too
 
     def __post_init__(self) -> None:
         check_max_time(self.seconds)
@@ -157,7 +160,11 @@ def fit(
             candidates, found = ModelSelection(inner, own, ()).assess_all([]), Found([])
             verdict = Verdict(own.objective)
         else:
-            search, state = _begin(kind, inner, own, state)
+            build = kind
+            if budget.cluster or has_islands(state):
+                is_timed, has_round_limit = budget.seconds is not None, budget.steps < math.inf
+                build = partial(IslandSearch, budget.cluster, is_timed, has_round_limit)
+            search, state = _begin(build, kind.VERSION, inner, own, state)
             built = _advance(search, budget, clock, state.get("begun"), on_step)
             candidates, verdict = search.candidates(clock)
             found = Found([], 0, search.objective.trade_off, False, built, search.history)
@@ -211,7 +218,13 @@ def _check_starting_formulas(data: Dataset, settings: Settings, limit: int | Non
             raise SemgpError(f"a starting formula uses {feature.column!r}, which is no predictor")
 
 
-def _begin(kind: Any, data: Dataset, settings: Settings, state: State) -> tuple[TableSearch, State]:
+def _begin(
+    build: Callable[[Dataset, Settings], TableSearch],
+    version: int,
+    data: Dataset,
+    settings: Settings,
+    state: State,
+) -> tuple[TableSearch, State]:
     """A search, and the state that it goes on from.
 
     If the state is from another version of the search, or its programs number their primitives in
@@ -220,9 +233,9 @@ def _begin(kind: Any, data: Dataset, settings: Settings, state: State) -> tuple[
     if state and "version" not in state:
         state = migrate(state, data, settings)
     if not state:
-        return kind(data, settings), state
-    if state["version"] == kind.VERSION:
-        search = kind(data, settings)
+        return build(data, settings), state
+    if state["version"] == version:
+        search = build(data, settings)
         tables = zip(state.get("numbering", ()), search.numbering, strict=False)
         if all(then == now[: len(then)] for then, now in tables):
             try:
@@ -234,7 +247,7 @@ def _begin(kind: Any, data: Dataset, settings: Settings, state: State) -> tuple[
             return search, state
     starts = [*settings.starting_formulas, *map(parse, state["formulas"])]
     starts = [each for each in starts if set(features_of(each)) <= set(data.features)]
-    return kind(data, replace(settings, starting_formulas=starts)), {}
+    return build(data, replace(settings, starting_formulas=starts)), {}
 
 
 def _advance(

@@ -12,7 +12,7 @@ from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
 
-from semgp.cluster import KILLED, Lost, call, connect, end_with, packed
+from semgp.cluster import KILLED, Job, Lost, call, connect, end_with, packed
 from semgp.studies.records import Record, execute, failed_record, warm_up
 from semgp.studies.study import Study, Task
 
@@ -58,8 +58,8 @@ def _execute_named(study: Study, task: Task) -> tuple[Task, Record]:
 
 def on_cluster(study: Study, tasks: list[Task], address: str) -> Runs:
     # No warming up: a run that kills its worker would take the whole cluster with it at once.
-    with connect(address, study) as cluster:
-        for task, result in cluster.map(execute, tasks):
+    with connect(address) as cluster:
+        for task, result in Job(cluster, execute, study).map(tasks):
             yield (
                 task,
                 failed_record(study, task, str(result)) if isinstance(result, Lost) else result,
