@@ -167,11 +167,44 @@ def test_settings_may_be_numpy_integers_as_a_grid_search_passes_them(method):
     assert from_numpy.fit(X, y).formula_ == plain.fit(X, y).formula_
 
 
-@pytest.mark.filterwarnings("ignore:overflow")
-@pytest.mark.parametrize("unit", [1e-200, 1e200])
-def test_a_fit_finishes_on_a_target_whose_square_is_beyond_float64(unit):
+def noisy_law():
     random = np.random.default_rng(0)
     X = random.uniform(1, 3, (200, 2))
-    y = X[:, 0] * np.sin(X[:, 1]) ** 2 + 1 + random.normal(0, 0.02, 200)
+    law = X[:, 0] * np.sin(X[:, 1]) ** 2 + 1
+    return X, law, law + random.normal(0, 0.02, 200)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_a_fit_finishes_on_a_target_whose_square_is_beyond_float64(unit):
+    X, law, y = noisy_law()
     model = SymbolicRegressor(generations=3, random_state=0).fit(X, y * unit)
-    assert metrics.r2_score(y, model.predict(X) / unit) > 0
+    assert model.predict(X) / unit == pytest.approx(law, rel=2e-3)
+    assert "sin(x2)^2" in str(model.formula_) and len(model.formula_.expression) <= 10
+    with pytest.raises(SemgpError, match="target is beyond 1e±140"):
+        model.predict_interval(X)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"method": "nsga2", "loss": "huber"}, {"units": {"x1": "m"}, "target_unit": "m"}],
+    ids=["huber", "units"],
+)
+def test_an_extreme_target_is_fitted_as_well_as_an_ordinary_one(settings):
+    X, _, y = noisy_law()
+    model = SymbolicRegressor(generations=1, random_state=0, **settings)
+    ordinary, extreme = (model.fit(X, y * unit).front_.r2.max() for unit in (1, 1e200))
+    assert extreme == pytest.approx(ordinary, abs=0.01)
+
+
+def test_a_starting_formula_is_in_the_units_of_an_extreme_target():
+    X, law, y = noisy_law()
+    start = "1e-200 * (1.1 * x1 * sin(x2)^2 + 0.9)"
+    model = SymbolicRegressor(generations=0, starting_formulas=[start], random_state=0)
+    assert model.fit(X, y * 1e-200).predict(X) / 1e-200 == pytest.approx(law, rel=0.01)
+
+
+def test_a_template_warns_of_an_extreme_target():
+    X, _, y = noisy_law()
+    with pytest.warns(RuntimeWarning, match="divide the target by a power of ten"):
+        SymbolicRegressor(template="p * x1", parameters=["p"]).fit(X, y * 1e200)

@@ -1,5 +1,6 @@
 """Into a structure and out again: the settings of its search, and its formulas made whole."""
 
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,8 +18,13 @@ from semgp.selection.verdict import Verdict, verdict_on
 from semgp.settings import Settings
 from semgp.structures.base import Structure
 from semgp.structures.link import Linked
+from semgp.structures.magnitude import Rescaled, is_extreme
 
 _REFIT_STEPS = 100
+_TOO_EXTREME = (
+    "the target's size is beyond 1e±140, where a template or a loss of your own may be fitted "
+    "poorly; divide the target by a power of ten"
+)
 
 
 def structure_for(data: Dataset, settings: Settings) -> Structure | None:
@@ -33,6 +39,12 @@ def structure_for(data: Dataset, settings: Settings) -> Structure | None:
     structure = settings.structure(data, objective) if settings.structure else None
     if structure and not np.isfinite(structure.data.y).all():
         raise SemgpError("the structure's target is NaN or infinite on some rows")
+    inner = structure.data if structure else data
+    if is_extreme(inner.y):
+        rescaled = Rescaled(inner, structure)
+        if not settings.template and rescaled.suits(rescaled.surrogate or objective, inner):
+            return rescaled
+        warnings.warn(_TOO_EXTREME, RuntimeWarning, stacklevel=2)
     return structure
 
 
@@ -52,6 +64,7 @@ class _OnWholeFormula(Constraint):
 
 def inside(structure: Structure, data: Dataset, settings: Settings) -> Settings:
     is_link = isinstance(structure, Linked)
+    keeps_shape = is_link or (isinstance(structure, Rescaled) and not structure.within)
     # The nodes of the link, and of an intercept that it may add.
     taken = len(settings.objective.formula_for(())) + 2 if is_link else 0
     return replace(
@@ -60,7 +73,7 @@ def inside(structure: Structure, data: Dataset, settings: Settings) -> Settings:
         starting_formulas=[structure.inner(each) for each in settings.starting_formulas],
         constraints=[
             each
-            if is_link and isinstance(each, Shape)
+            if keeps_shape and isinstance(each, Shape)
             else _OnWholeFormula(each, structure, data, each.penalty)
             for each in settings.constraints
         ],

@@ -102,7 +102,7 @@ def prediction_interval(
     if front.uncertainty is None or front.uncertainty.scatter is None:
         raise SemgpError(
             "this formula has no interval: it has as many constants as there were rows, or over "
-            "500, or it was fitted by a version of semgp before 0.3"
+            "500, or its target is beyond 1e±140, or it was fitted by a version of semgp before 0.3"
         )
     if weights is not None and model.unit_weight is None:
         raise SemgpError("the fit had no sigma or sample_weight, so a new row can have none")

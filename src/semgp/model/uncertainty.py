@@ -16,6 +16,7 @@ from semgp.model.model import Scatter, Uncertainty
 from semgp.model.scatter import scatter_of
 from semgp.objectives.constants import slopes_at
 from semgp.objectives.likelihoods import Objective
+from semgp.structures.magnitude import is_extreme
 
 MOST_CONSTANTS = 500
 _RANK_TOLERANCE, _SHARE_IN_NULL_SPACE = 1e-11, 1e-5
@@ -60,7 +61,7 @@ def uncertainty_of(
     """
     names, is_random = formula.names, any(each.fill is not None for each in formula.tables)
     joint = len(formula.scalars) if is_random else len(names)
-    if joint > MOST_CONSTANTS:
+    if joint > MOST_CONSTANTS or is_extreme(data.y):  # whose variance float64 cannot hold
         return None
     means, slopes, apart = slopes_of(formula, data, joint)
     with np.errstate(all="ignore"):
