@@ -5,9 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.metrics import r2_score
 
-from semgp import SemgpError, SymbolicClassifier, SymbolicRegressor
-from semgp.fitting import checkpoints
+from semgp import Formula, SemgpError, SymbolicClassifier, SymbolicRegressor
+from semgp.auto.search import AutoSearch
+from semgp.expressions.expression import tables_of
+from semgp.fitting import checkpoints, driver
 
 
 class Killed(BaseException):
@@ -102,6 +105,41 @@ def test_ctrl_c_keeps_the_best_so_far_and_can_be_resumed(job, table, tmp_path):
     assert model.interrupted_ and model.score(table, y) > 0.5
     assert not model.fit(table, y).interrupted_
     pd.testing.assert_frame_equal(model.front_, front, check_exact=True)
+
+
+@pytest.mark.parametrize("had_tables", [False, True])
+def test_an_earlier_versions_formulas_on_categories_survive(
+    had_tables, table, noise, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(checkpoints.Checkpoint, "is_due", True)
+    site = np.arange(len(table)) % 6
+    X, y = table.assign(site=[f"s{each}" for each in site]), table.a + site + noise / 9
+    model = SymbolicRegressor(generations=2, random_state=0, checkpoint=tmp_path / "state")
+    advance, searches = driver._advance, []
+
+    def noting_the_formulas(search, *rest):
+        searches.append((search, search.formulas()))
+        return advance(search, *rest)
+
+    def fit_until_ctrl_c():
+        with pytest.warns(UserWarning, match="interrupted"):
+            model.fit(X, y, on_progress=after(0.5, press_ctrl_c))
+        return searches[-1][0].formulas()
+
+    def best_r2(formulas):
+        return max(r2_score(y, Formula(each).evaluate(X)) for each in formulas)
+
+    monkeypatch.setattr(driver, "_advance", noting_the_formulas)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(AutoSearch, "VERSION", 2)
+        if not had_tables:
+            earlier.setattr(driver, "with_level_tables", lambda data, *_: data)
+        stored = fit_until_ctrl_c()
+    assert any(map(tables_of, stored)) == had_tables and best_r2(stored) > 0.95
+    stored_again = fit_until_ctrl_c()
+    assert best_r2(searches[-1][1]) > best_r2(stored) - 1e-3
+    assert model.fit(X, y).score(X, y) > 0.95
+    assert searches[-1][1][0] == stored_again[0]  # the new checkpoint is read as it was written
 
 
 def test_an_unusable_checkpoint_is_found_before_the_search(table, tmp_path):

@@ -152,8 +152,11 @@ def fit(
         objective = (structure and structure.surrogate) or settings.objective
         objective = objective.for_templates() if settings.template else objective
         own = replace(own, objective=objective.prepared_for(inner), max_size=_room(own))
+        if state and "version" not in state:
+            state = migrate(state, inner, own)
+        indicated: list[str] = []
         if kind is AutoSearch and not settings.template:
-            inner = with_level_tables(inner, own)
+            inner, indicated = _with_tables(inner, own, state)
         if settings.template and not settings.template.calls:
             (candidates, verdict), found = fit_template(inner, own, clock), Found([])
         elif not settings.template and (not inner.features or np.ptp(inner.y) == 0):
@@ -165,7 +168,7 @@ def fit(
                 is_timed, has_round_limit = budget.seconds is not None, budget.steps < math.inf
                 build = partial(IslandSearch, budget.cluster, is_timed, has_round_limit)
             search, state = _begin(build, kind.VERSION, inner, own, state)
-            built = _advance(search, budget, clock, state.get("begun"), on_step)
+            built = _advance(search, budget, clock, state.get("begun"), indicated, on_step)
             candidates, verdict = search.candidates(clock)
             found = Found([], 0, search.objective.trade_off, False, built, search.history)
         if not settings.template and any(each.cost < np.inf for each in candidates):
@@ -218,6 +221,23 @@ def _check_starting_formulas(data: Dataset, settings: Settings, limit: int | Non
             raise SemgpError(f"a starting formula uses {feature.column!r}, which is no predictor")
 
 
+def _with_tables(data: Dataset, settings: Settings, state: State) -> tuple[Dataset, list[str]]:
+    """With tables of effects, and the columns that keep their indicators for the state's sake.
+
+    Those are the columns whose indicators stand in the formulas of another version's state. Later
+    states name them, since their programs number the features accordingly.
+    """
+    indicated = state.get("indicated", [])
+    tabled = with_level_tables(data, settings, indicated)
+    if not state or state["version"] == AutoSearch.VERSION:
+        return tabled, indicated
+    used = {each for text in state["formulas"] for each in features_of(parse(text))}
+    if lost := used & (set(data.features) - set(tabled.features)):
+        indicated = sorted({*indicated, *(each.column for each in lost)})
+        tabled = with_level_tables(data, settings, indicated)
+    return tabled, indicated
+
+
 def _begin(
     build: Callable[[Dataset, Settings], TableSearch],
     version: int,
@@ -230,8 +250,6 @@ def _begin(
     If the state is from another version of the search, or its programs number their primitives in
     another way, only its formulas carry over.
     """
-    if state and "version" not in state:
-        state = migrate(state, data, settings)
     if not state:
         return build(data, settings), state
     if state["version"] == version:
@@ -255,6 +273,7 @@ def _advance(
     budget: Budget,
     clock: Clock,
     begun: int | None,
+    indicated: list[str],
     on_step: Callable[[Callable[[], State]], None] | None,
 ) -> Callable[[], State]:
     """Step until the budget, counted from step `begun`, is used. Returns the state's builder."""
@@ -264,7 +283,7 @@ def _advance(
         formulas = [to_text(each) for each in search.formulas()]
         spent = {"begun": first, "seconds": clock.elapsed}
         meaning = {"version": search.VERSION, "numbering": search.numbering, "formulas": formulas}
-        return search.state() | spent | meaning
+        return search.state() | spent | meaning | {"indicated": indicated}
 
     while search.steps - first < budget.steps and not search.has_ended:
         if budget.seconds:

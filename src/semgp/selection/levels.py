@@ -113,10 +113,13 @@ def _basis(data: Dataset) -> np.ndarray:
     return np.column_stack([np.ones(data.rows), kept, *bends])
 
 
-def with_level_tables(data: Dataset, settings: Settings) -> Dataset:
-    """With a table in place of the indicators of each column whose categories differ widely."""
+def with_level_tables(data: Dataset, settings: Settings, indicated: Sequence[str] = ()) -> Dataset:
+    """With a table in place of the indicators of each column whose categories differ widely.
+
+    The `indicated` columns keep their indicators, as do those that a starting formula names.
+    """
     objective, sample = settings.objective, data.sample(FINAL_ROWS, 0)
-    given = {
+    given = set(indicated) | {
         each.column
         for start in settings.starting_formulas
         for each in start
