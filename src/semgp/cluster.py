@@ -189,7 +189,7 @@ class Job:
             if future in self._labels and (result := self._result_of(future)) is not _PENDING:
                 self._cluster.note_a_worker()
                 return [(self._labels.pop(future), result)]
-        if seconds and time.monotonic() >= self._polled_at + _POLL_SECONDS:
+        if time.monotonic() >= self._polled_at + _POLL_SECONDS:
             self._polled_at = time.monotonic()
             if self._cluster.has_lost_its_workers():
                 labels, self._labels = self.running, {}

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from dask_clusters import running_cluster
 from own_studies import own_study, runs_in
 
 from semgp import SemgpError, Study, cluster, run_study
@@ -53,29 +54,8 @@ def test_a_local_module_travels_and_another_version_is_refused(tmp_path, monkeyp
 
 @pytest.fixture
 def bare_cluster(tmp_path):
-    """A scheduler, and one worker that nothing restarts."""
-    dask, file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
-    shared = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        file,
-    ]
-    quiet = {"cwd": tmp_path, "stderr": subprocess.DEVNULL}
-    scheduler = subprocess.Popen([*dask, "scheduler", "--port", "0", *shared], **quiet)
-    worker = subprocess.Popen([*dask, "worker", "--no-nanny", "--nthreads", "1", *shared], **quiet)
-    try:
-        with distributed.Client(scheduler_file=file, set_as_default=False, timeout=60) as client:
-            client.wait_for_workers(1, timeout=60)
-            address = client.scheduler.address
-        yield address, scheduler
-    finally:
-        for process in (scheduler, worker):
-            process.kill()
-            process.wait()
+    with running_cluster(tmp_path, workers=1) as bare:
+        yield bare.address, bare.scheduler
 
 
 def test_a_run_that_kills_every_worker_is_recorded(tmp_path, bare_cluster, monkeypatch):

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -155,17 +156,15 @@ class IslandSearch:
         seconds = clock.seconds_left - _RETURN_SECONDS
         if self._job is None or seconds <= 0:
             return
-        running, own = self._job.running, None
+        own = cache(self._best_home_programs)
         for place, island in enumerate(self._islands):
             rounds = last_round - island.round if self._has_round_limit else math.inf
-            if island.worker and rounds > 0 and place not in running:
-                if own is None:
-                    own = list(map(self._shared.encoded, self._home.formulas()[:1]))
+            if island.worker and rounds > 0 and place not in self._job.running:
                 epoch = Epoch(
                     int(np.random.default_rng([self._shared.settings.seed, place]).integers(2**31)),
                     island.threads,
                     island.outcome.state,
-                    [*own, *self._best_programs(_IMMIGRANTS, besides=island)],
+                    [*own(), *self._best_programs(_IMMIGRANTS, besides=island)],
                     rounds,
                     seconds if self._is_timed else None,
                 )
@@ -188,6 +187,9 @@ class IslandSearch:
     def _collect_what_is_ready(self) -> None:
         while self._collect(0.0):
             pass
+
+    def _best_home_programs(self) -> list[np.ndarray]:
+        return list(map(self._shared.encoded, self._home.formulas()[:1])) if self.steps else []
 
     def _best_programs(self, count: int, besides: _Island | None = None) -> list[np.ndarray]:
         outcomes = [each.outcome for each in self._islands if each is not besides]
