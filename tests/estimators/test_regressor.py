@@ -180,6 +180,7 @@ def test_a_fit_finishes_on_a_target_whose_square_is_beyond_float64(unit):
     X, law, y = noisy_law()
     model = SymbolicRegressor(generations=3, random_state=0).fit(X, y * unit)
     assert model.predict(X) / unit == pytest.approx(law, rel=2e-3)
+    assert model.score(X, y * unit) == pytest.approx(metrics.r2_score(y, law), abs=1e-4)
     assert "sin(x2)^2" in str(model.formula_) and len(model.formula_.expression) <= 10
     with pytest.raises(SemgpError, match="target is beyond 1e±140"):
         model.predict_interval(X)

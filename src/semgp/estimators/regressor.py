@@ -26,6 +26,7 @@ from semgp.model.model import Front
 from semgp.objectives.catalogue import get_objective
 from semgp.objectives.likelihoods import Objective
 from semgp.structures.base import Structure
+from semgp.structures.magnitude import is_extreme
 
 
 class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
@@ -209,6 +210,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         predicted = self.predict(X, exposure=exposure)
         if np.isnan(predicted).any():
             predicted[np.isnan(predicted)] = np.average(np.ravel(y), weights=sample_weight)
+        if is_extreme(values := np.asarray(y, float)):
+            y, predicted = values / abs(values).max(), predicted / abs(values).max()
         return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     @property

@@ -16,7 +16,7 @@ _MOST_DIGITS = 140  # a square overflows at 154, and its sums and guards need th
 
 
 def is_extreme(y: np.ndarray) -> bool:
-    size = max(y.max(), -y.min())
+    size = max(y.max(initial=0), -y.min(initial=0))
     return bool(size) and abs(math.log10(size)) > _MOST_DIGITS
 
 
