@@ -1,5 +1,6 @@
 """Work on other processes: this machine's, or those of a Dask cluster."""
 
+import logging
 import os
 import sys
 import threading
@@ -7,7 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from importlib.metadata import version
 from itertools import islice
@@ -149,9 +150,20 @@ class Cluster:
         except Exception as error:
             if self._client.status == "running" and not isinstance(error, OSError | CancelledError):
                 raise
+            self.close()
             raise Unavailable(
                 f"the connection to the Dask scheduler at {self.address} was lost"
             ) from None
+
+    def close(self) -> None:
+        # Dask logs a traceback if this cuts short its attempt to reconnect.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            with suppress(OSError):
+                self._client.close(timeout=2)
+        finally:
+            log.disabled = was_disabled
 
 
 class Job:
@@ -243,8 +255,5 @@ def connect(address: str) -> Iterator[Cluster]:
         client = Client(address, set_as_default=False, timeout=CONNECTING_SECONDS)
     except (OSError, ValueError) as error:
         raise Unavailable(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    try:
-        yield Cluster(client, address)
-    finally:
-        with suppress(OSError):
-            client.close(timeout=2)
+    with closing(Cluster(client, address)) as cluster:
+        yield cluster
