@@ -26,6 +26,7 @@ from semgp.model.model import Front
 from semgp.objectives.catalogue import get_objective
 from semgp.objectives.likelihoods import Objective
 from semgp.structures.base import Structure
+from semgp.structures.magnitude import is_extreme
 
 
 class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
@@ -54,6 +55,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     constraints, structure : plug-ins that limit the formulas, or give their outer form.
     warm_start : make each `fit` go on from the last one.
     checkpoint : a file from which the same fit resumes after being killed.
+    scheduler : the address of a Dask scheduler, each of whose workers then searches too.
 
     Attributes
     ----------
@@ -97,6 +99,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         nesting: Mapping[str, Mapping[str, int]] | None = None,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
+        scheduler: str | None = None,
     ) -> None:
         self.method = method
         self.functions = functions
@@ -123,6 +126,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         self.nesting = nesting
         self.warm_start = warm_start
         self.checkpoint = checkpoint
+        self.scheduler = scheduler
 
     def fit(
         self,
@@ -206,6 +210,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         predicted = self.predict(X, exposure=exposure)
         if np.isnan(predicted).any():
             predicted[np.isnan(predicted)] = np.average(np.ravel(y), weights=sample_weight)
+        if is_extreme(values := np.asarray(y, float)):
+            y, predicted = values / abs(values).max(), predicted / abs(values).max()
         return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     @property

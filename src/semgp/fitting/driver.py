@@ -11,6 +11,7 @@ import numpy as np
 
 from semgp.auto.method import Auto
 from semgp.auto.search import AutoSearch
+from semgp.cluster import Cluster
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock, check_max_time
 from semgp.errors import SemgpError
@@ -21,6 +22,7 @@ from semgp.fitting import structured
 from semgp.fitting.checkpoints import Checkpoint, State, UnusableCheckpoint
 from semgp.fitting.finishing import clamped, lacking, with_kept_formulas, with_required_columns
 from semgp.fitting.first_checkpoints import migrate
+from semgp.fitting.islands import IslandSearch, has_islands
 from semgp.geometric.method import Geometric
 from semgp.methods.geometric_search import GeometricTableSearch
 from semgp.methods.tree_search import TreeSearch
@@ -70,6 +72,7 @@ class Budget:
     seconds_per_formula: float = 0.0
     # Called after each step, with the share of the budget used and a text about the best so far.
     on_progress: Progress | None = None
+    cluster: Cluster | None = None  # whose workers search too
 
     def __post_init__(self) -> None:
         check_max_time(self.seconds)
@@ -149,16 +152,23 @@ def fit(
         objective = (structure and structure.surrogate) or settings.objective
         objective = objective.for_templates() if settings.template else objective
         own = replace(own, objective=objective.prepared_for(inner), max_size=_room(own))
+        if state and "version" not in state:
+            state = migrate(state, inner, own)
+        indicated: list[str] = []
         if kind is AutoSearch and not settings.template:
-            inner = with_level_tables(inner, own)
+            inner, indicated = _with_tables(inner, own, state)
         if settings.template and not settings.template.calls:
             (candidates, verdict), found = fit_template(inner, own, clock), Found([])
         elif not settings.template and (not inner.features or np.ptp(inner.y) == 0):
             candidates, found = ModelSelection(inner, own, ()).assess_all([]), Found([])
             verdict = Verdict(own.objective)
         else:
-            search, state = _begin(kind, inner, own, state)
-            built = _advance(search, budget, clock, state.get("begun"), on_step)
+            build = kind
+            if budget.cluster or has_islands(state):
+                is_timed, has_round_limit = budget.seconds is not None, budget.steps < math.inf
+                build = partial(IslandSearch, budget.cluster, is_timed, has_round_limit)
+            search, state = _begin(build, kind.VERSION, inner, own, state)
+            built = _advance(search, budget, clock, state.get("begun"), indicated, on_step)
             candidates, verdict = search.candidates(clock)
             found = Found([], 0, search.objective.trade_off, False, built, search.history)
         if not settings.template and any(each.cost < np.inf for each in candidates):
@@ -211,18 +221,39 @@ def _check_starting_formulas(data: Dataset, settings: Settings, limit: int | Non
             raise SemgpError(f"a starting formula uses {feature.column!r}, which is no predictor")
 
 
-def _begin(kind: Any, data: Dataset, settings: Settings, state: State) -> tuple[TableSearch, State]:
+def _with_tables(data: Dataset, settings: Settings, state: State) -> tuple[Dataset, list[str]]:
+    """With tables of effects, and the columns that keep their indicators for the state's sake.
+
+    Those are the columns whose indicators stand in the formulas of another version's state. Later
+    states name them, since their programs number the features accordingly.
+    """
+    indicated = state.get("indicated", [])
+    tabled = with_level_tables(data, settings, indicated)
+    if not state or state["version"] == AutoSearch.VERSION:
+        return tabled, indicated
+    used = {each for text in state["formulas"] for each in features_of(parse(text))}
+    if lost := used & (set(data.features) - set(tabled.features)):
+        indicated = sorted({*indicated, *(each.column for each in lost)})
+        tabled = with_level_tables(data, settings, indicated)
+    return tabled, indicated
+
+
+def _begin(
+    build: Callable[[Dataset, Settings], TableSearch],
+    version: int,
+    data: Dataset,
+    settings: Settings,
+    state: State,
+) -> tuple[TableSearch, State]:
     """A search, and the state that it goes on from.
 
     If the state is from another version of the search, or its programs number their primitives in
     another way, only its formulas carry over.
     """
-    if state and "version" not in state:
-        state = migrate(state, data, settings)
     if not state:
-        return kind(data, settings), state
-    if state["version"] == kind.VERSION:
-        search = kind(data, settings)
+        return build(data, settings), state
+    if state["version"] == version:
+        search = build(data, settings)
         tables = zip(state.get("numbering", ()), search.numbering, strict=False)
         if all(then == now[: len(then)] for then, now in tables):
             try:
@@ -234,7 +265,7 @@ def _begin(kind: Any, data: Dataset, settings: Settings, state: State) -> tuple[
             return search, state
     starts = [*settings.starting_formulas, *map(parse, state["formulas"])]
     starts = [each for each in starts if set(features_of(each)) <= set(data.features)]
-    return kind(data, replace(settings, starting_formulas=starts)), {}
+    return build(data, replace(settings, starting_formulas=starts)), {}
 
 
 def _advance(
@@ -242,6 +273,7 @@ def _advance(
     budget: Budget,
     clock: Clock,
     begun: int | None,
+    indicated: list[str],
     on_step: Callable[[Callable[[], State]], None] | None,
 ) -> Callable[[], State]:
     """Step until the budget, counted from step `begun`, is used. Returns the state's builder."""
@@ -251,7 +283,7 @@ def _advance(
         formulas = [to_text(each) for each in search.formulas()]
         spent = {"begun": first, "seconds": clock.elapsed}
         meaning = {"version": search.VERSION, "numbering": search.numbering, "formulas": formulas}
-        return search.state() | spent | meaning
+        return search.state() | spent | meaning | {"indicated": indicated}
 
     while search.steps - first < budget.steps and not search.has_ended:
         if budget.seconds:
