@@ -29,9 +29,10 @@ class AdditiveSearch:
         selection: ModelSelection,
         settings: Settings,
         max_size: int,
+        rows: int,
         pilot: Expression | None = None,
     ) -> None:
-        """`pilot` is the best formula so far, near which the selection's objective is taken."""
+        """`search` sees so many `rows`, and takes the objective near the best formula, `pilot`."""
         self._selection, self._settings, self.max_size = selection, settings, max_size
         whole, objective, self.pilot = selection.data, selection.objective, pilot
         self.regime = settings.method.regime(objective)
@@ -46,8 +47,7 @@ class AdditiveSearch:
         if strata is not None:
             self._offset = float(objective.link(whole.mean) - objective.link(sample.mean))
         self.box = np.ascontiguousarray(self.structure.scale_columns(whole.widened_ranges.T).T)
-        null = Scorer(working, self.objective, 0.0)
-        self._null_deviance = null.null_deviance / working.rows + 1e-300
+        self._working = working
         self._variables = _promising_columns(self.data.X, self.data.y)
         # The kernels keep to these term by term, and the others are checked on each child.
         self.shapes = [x for x in settings.constraints if type(x) in (Monotone, MaxInteraction)]
@@ -57,7 +57,16 @@ class AdditiveSearch:
         starts = list(map(self.as_sum, settings.starting_formulas))
         given = (node for each in starts for node in each if isinstance(node, Primitive))
         self._given = list(dict.fromkeys(given))
-        self.search = self.new_search(self.data, settings.seed, starts=starts)
+        self.search_on(rows, starts)
+
+    def search_on(self, rows: int, starts: Sequence[Expression] = ()) -> None:
+        """Begin `search` anew on so many rows. The scaling stays, so its programs carry over."""
+        seed, working, data = self._settings.seed, self._working, self.data
+        if rows != data.rows:
+            working = self._selection.objective.for_sums(self.whole.sample(rows, seed), self.pilot)[1]
+            data = self.structure.scale(working)
+        self._null_deviance = Scorer(working, self.objective, 0.0).null_deviance / rows + 1e-300
+        self.search = self.new_search(data, seed, starts=starts)
 
     def new_search(
         self,
@@ -71,9 +80,8 @@ class AdditiveSearch:
         """On rows like `self.data`. A `node_penalty` says that the target has no noise."""
         settings, regime, functions = self._settings, self.regime, self.functions
         method, objective = settings.method, self.objective
-        usual = max(
-            regime.node_penalty / data.independence, regime.least_gain_per_node * data.rows / 2
-        )
+        least_gain = self._selection.least_gain * self._selection.objective.has_free_scale
+        usual = max(regime.node_penalty / data.independence, least_gain * data.rows / 2)
         score = Score(
             likelihood_scale=objective.likelihood_scale(data.rows),
             floor=floor,

@@ -19,18 +19,21 @@ class Scheduler:
         self._is_on = np.array(is_on)
         self.state = np.zeros((3, len(is_on)))  # rows: gains, effort spent, effort owed
 
-    def plan(self, is_rounded: bool, unexplained: float) -> tuning.Round:
+    def plan(self, is_rounded: bool, unexplained: float, rows: int) -> tuning.Round:
+        """`rows` are those that the sums see."""
+        efforts = np.array(tuning.EFFORTS)
+        efforts[SUMS] *= max(1, rows / tuning.SEARCH_ROWS)
         gains, spent, owed = self.state
         shares = self._is_on * tuning.PRIOR_SHARES[is_rounded, unexplained < tuning.LAW_LIKE]
         shares /= shares.sum()
         payoffs = gains / (spent + tuning.ROUND_EFFORT)
         shares += tuning.LEARNT_WEIGHT * payoffs / (payoffs.sum() + tuning.LEAST_PAYOFF)
         owed += tuning.ROUND_EFFORT * shares / shares.sum()
-        counts = np.floor(owed / tuning.EFFORTS + 1e-9)
+        counts = np.floor(owed / efforts + 1e-9)
         counts[GRAFTING] *= counts[GRAFTING] >= tuning.LEAST_GRAFTS
-        owed -= counts * tuning.EFFORTS
+        owed -= counts * efforts
         gains *= tuning.MEMORY
-        spent[:] = tuning.MEMORY * spent + counts * tuning.EFFORTS
+        spent[:] = tuning.MEMORY * spent + counts * efforts
         return tuning.Round(*map(int, counts))
 
     def credit(self, search: int, before: float, after: float) -> None:

@@ -34,6 +34,8 @@ from semgp.expressions.nodes import decode, encode
 from semgp.expressions.primitives import ADD, MUL, get_primitives
 from semgp.objectives.constants import free_places
 from semgp.objectives.likelihoods import Normal
+from semgp.objectives.score import LEAST_GAIN_PER_NODE
+from semgp.auto.racing import Race
 from semgp.selection.choosing import ModelSelection, Scored, best_of
 from semgp.selection.support import (
     FiniteParts,
@@ -61,8 +63,10 @@ class AutoSearch:
         # Weights need + and *.
         self._allowed = list(dict.fromkeys([ADD, MUL, *functions, *settings.starting_functions]))
         constraints = self._constraints()
+        # Whoever allows a longer formula than the default asks for accuracy.
+        least_gain = LEAST_GAIN_PER_NODE * min(1, tuning.FREE_SCALE.max_size / self._max_size) ** tuning.GP
         selections = [
-            ModelSelection(data, replace(settings, objective=each), functions, constraints)
+            ModelSelection(data, replace(settings, objective=each), functions, constraints, least_gain)
             for each in settings.objective.alternatives(data)
         ]
         self._archives = [Archive(each, method.rounding) for each in selections]
@@ -75,6 +79,7 @@ class AutoSearch:
         )
         grafts = method.grafting and seeks_laws and data.rows > tuning.TINY_TABLE
         self._scheduler = Scheduler([seeks_laws, True, grafts])
+        self._race = Race(data, is_on=settings.objective.strata(data.y) is None)
         self.steps = self._attempts = 0
         self._effort = np.zeros(2, np.int64)  # nodes and sums evaluated by searches that have ended
         self.history: dict[str, list[float]] = {}
@@ -107,14 +112,17 @@ class AutoSearch:
         self._leader, self._archive = leader, self._archives[leader]
         self._selection, self.objective = self._archive.selection, self._archive.selection.objective
         settings = self._settings
-        self._additive = AdditiveSearch(self._selection, settings, self._max_size, pilot)
+        self._additive = AdditiveSearch(self._selection, settings, self._max_size, self._race.rows, pilot)
         self._distillation = Distillation(self._additive, settings.seed, self._ended)
         self._polished_loss = math.inf
 
     def _review_noise(self, clock: Clock) -> None:
         def beats_reference(formula: Expression) -> bool:
             is_measurable = self._leader == 0 and self._is_limited_by_noise()
-            return not is_measurable or self._distillation.share(formula) == 0
+            if is_measurable:
+                return self._distillation.share(formula) == 0
+            # A long, noisy table has no reference model, and rows enough to do without weights.
+            return self._data.rows <= tuning.SEARCH_ROWS or self._archives[0].unexplained < tuning.NOISY
 
         if self.has_ended or not (len(self._archives) > 1 or self._needs_new_pilot):
             return
@@ -125,10 +133,13 @@ class AutoSearch:
                 self._archive.add(self._selection.quick.refit(each, tuning.PILOT_STEPS).expression)
         leader = leading_place(self._archives, beats_reference)
         if leader != self._leader or self._needs_new_pilot:
-            self._ended.append(earlier)
             self._lead_with(leader, self._archives[leader].best.expression)
-            self._additive.search.plant(earlier.programs())
-            self._additive.search.step(clock)
+            self._take_over_sums(earlier, clock)
+
+    def _take_over_sums(self, earlier: Search, clock: Clock) -> None:
+        self._ended.append(earlier)
+        self._additive.search.plant(earlier.programs())
+        self._additive.search.step(clock)
 
     @property
     def _needs_new_pilot(self) -> bool:
@@ -196,7 +207,7 @@ class AutoSearch:
             return tuning.FIRST_ROUND
         if self._enumeration.is_on and self._data.rows <= tuning.TINY_TABLE:
             return tuning.LAB_ROUND if len(self._data.features) > 1 else tuning.CURVE_ROUND
-        return self._scheduler.plan(self._archive.target_is_rounded, self._unexplained)
+        return self._scheduler.plan(self._archive.target_is_rounded, self._unexplained, self._race.rows)
 
     @contextmanager
     def _crediting(self, search: int) -> Iterator[None]:
@@ -257,6 +268,12 @@ class AutoSearch:
         if self.has_ended or clock.expired:
             return
         search.evolve(clock, search.generation + generations)
+        if generations and not (self._race.is_over or clock.expired):
+            final, best = self._selection.final, self._additive.formula(search.expression(search.best_program))
+            if self._race.moves_on(final.unexplained(final.fitter.deviance(best)), generations):
+                self._additive.search_on(self._race.rows)
+                self._take_over_sums(search, clock)
+                return
         may_be_a_law = (
             self.objective.has_free_scale and self._additive.unexplained < tuning.LAW_LIKE
         )
@@ -316,7 +333,7 @@ class AutoSearch:
             selection, self._archive.formulas, selection.quick is not selection.final, clock
         )
         laws += selection.assess_all([])
-        is_rough = self._data.rows > tuning.SEARCH_ROWS or additive.objective is not self.objective
+        is_rough = self._data.rows > self._race.rows or additive.objective is not self.objective
         candidates = laws + finalists(selection, additive.front(additive.search), is_rough, clock)
         rival, is_shrunk, optimism = best_of(candidates), False, None
         plain = self._archives[0].selection
@@ -357,6 +374,7 @@ class AutoSearch:
             "progress": np.array([self.steps, self._attempts, self._leader, self._polished_loss]),
             **self._grafting.state(),
             **stored("grafted ", self._grafting.formulas),
+            "race": self._race.state(),
             "scheduler": self._scheduler.state.copy(),
             "enumeration": self._enumeration.progress.copy(),
             "effort": self._effort.copy(),
@@ -376,6 +394,9 @@ class AutoSearch:
         steps, attempts, leader, polished_loss = state["progress"].tolist()
         self._grafting.restore(state, stored("grafted "))
         self._scheduler.state[:] = state["scheduler"]
+        self._race.restore(state["race"])
+        if self._race.rows != self._additive.search.problem.rows:
+            self._additive.search_on(self._race.rows)
         for pilot in stored("pilot "):
             self._lead_with(int(leader), pilot)
         if "nodes" in state:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 class Regime(NamedTuple):
     max_size: int  # nodes
     node_penalty: float  # nats that a node must earn during the search
-    least_gain_per_node: float  # or this share of the deviance, if that is more
     ridge: float
     support: float  # on how many rows, in effect, a term must vary
 
@@ -27,14 +26,12 @@ class Distilling(NamedTuple):
 FREE_SCALE = Regime(
     max_size=100,
     node_penalty=1.0,
-    least_gain_per_node=0.0006,
     ridge=10.0,
     support=12.0,
 )
 KNOWN_SCALE = Regime(
     max_size=100,
     node_penalty=0.5,
-    least_gain_per_node=0.0,
     ridge=2.0,
     support=0.0,
 )
@@ -72,6 +69,8 @@ POLE_BESIDE_NATS, POLE_BETWEEN_NATS = 1.5, 15.0  # on top, however few the rows
 
 # The additive search
 SEARCH_ROWS = 4096
+RACED_ROWS, MOST_RACED_ROWS, MOST_RACED_CELLS = (1024, 4096), 16_384, 2**21
+RACE_PROGRESS, RACE_PATIENCE = 0.99, 20  # the last in generations
 MOST_TERMS, ROWS_PER_TERM = 48, 4
 SIZE_CLASSES = 12
 WIDE_TABLE, FAVOURED_COLUMNS = 30, 12  # past that many columns, the most promising are drawn more
@@ -210,3 +209,4 @@ MADE_UP_PER_ROW, WIDENED_ROWS, NEIGHBOURS = 4, 768, 8
 SCATTER = 0.3  # of a made-up row, in each column's standard deviations
 PLANTED_LINES, DISTILLED_RIDGE = 16, 0.1
 SAME_FIT = 0.3  # nats within which maximum-likelihood constants replace distilled ones
+GP=2

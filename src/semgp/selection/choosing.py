@@ -55,9 +55,10 @@ class Scorer:
         objective: Objective,
         node_penalty: float,
         costs: Mapping[str, float] = NO_COSTS,
+        least_gain: float = LEAST_GAIN_PER_NODE,
     ) -> None:
         self.data, self.objective, self._node_penalty = data, objective, node_penalty
-        self._costs = costs
+        self._costs, self._least_gain = costs, least_gain
 
     @cached_property
     def fitter(self) -> Fitter:
@@ -83,7 +84,7 @@ class Scorer:
             likelihood_scale=self.objective.likelihood_scale(self.data.rows),
             # An offset in the target uses up some of its digits.
             floor=_FLOOR * self.null_deviance * max(1, 1e-6 * (centre / unit) ** 2),
-            node_penalty=max(self._node_penalty, LEAST_GAIN_PER_NODE * at_stake / 2),
+            node_penalty=max(self._node_penalty, self._least_gain * at_stake / 2),
         )
 
     @cached_property
@@ -143,14 +144,14 @@ class ModelSelection:
         settings: Settings,
         functions: Sequence[Primitive],
         constraints: Sequence[Constraint] = (),
-        node_penalty: float = 1.0,
+        least_gain: float = LEAST_GAIN_PER_NODE,
     ) -> None:
         self.data, self.objective, self.functions = data, settings.objective, functions
         self._constraints, self._threads = [*constraints, *settings.constraints], settings.threads
-        self._settings = settings
+        self._settings, self.least_gain = settings, least_gain
         final = data.sample(FINAL_ROWS, settings.seed, self.objective.strata(data.y))
         quick = final.sample(QUICK_ROWS, settings.seed, self.objective.strata(final.y))
-        scoring = self.objective, node_penalty, settings.function_costs
+        scoring = self.objective, 1.0, settings.function_costs, least_gain
         self.final = Scorer(final, *scoring)
         self.quick = self.final if quick is final else Scorer(quick, *scoring)
 

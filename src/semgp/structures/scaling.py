@@ -29,8 +29,7 @@ class Scaled(Structure):
         self.centre, self.unit = centre, unit
         measured = data.X[:: max(1, data.rows // _MEASURED_ROWS)]
         self._shifts, self._scales = _shifts_and_scales(measured, sparingly)
-        y = data.y if (centre, unit) == (0, 1) else (data.y - centre) / unit
-        self.data = replace(data, X=self.scale_columns(data.X), y=y)
+        self.data = self.scale(data)
         # Each feature of the search in terms of the user's, and the other way round.
         self.meanings: dict[Feature, Expression] = {}
         self._inverses: dict[Feature, Expression] = {}
@@ -47,6 +46,10 @@ class Scaled(Structure):
                     *(scale, MUL) * (scale != 1),
                     *(shift, ADD) * (shift != 0),
                 )
+
+    def scale(self, data: Dataset) -> Dataset:
+        y = data.y if (self.centre, self.unit) == (0, 1) else (data.y - self.centre) / self.unit
+        return replace(data, X=self.scale_columns(data.X), y=y)
 
     def scale_columns(self, X: np.ndarray) -> np.ndarray:
         unchanged = not self._shifts.any() and (self._scales == 1).all()
