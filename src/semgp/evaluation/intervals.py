@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from semgp.evaluation.loops import (
     NO_SCALAR,
@@ -18,13 +19,16 @@ from semgp.evaluation.loops import (
 from semgp.expressions.expression import Expression, Feature, expand, features_of
 from semgp.expressions.nodes import NARROW, arity, encode, index_of, is_constant, value_of
 from semgp.expressions.primitives import Primitive
-from semgp.jit.compile import inner, kernel, noinline
+from semgp.jit.compile import entry_of, inner, kernel, noinline
 from semgp.jit.memory import pointer, start_of
+from semgp.jit.plugins import caller
 from semgp.jit.random import scramble
 from semgp.jit.structs import Ints, Struct
 
 _SAMPLES = 64  # points at which a user's primitive without a rule is tried
 _MOST_BOXES = 200
+_SAMPLER = types.UniTuple(types.float64, 2)(types.int64, types.float64[:, ::1])
+_call_sampler = caller(_SAMPLER)
 
 
 class IntervalRules(Struct):
@@ -32,13 +36,18 @@ class IntervalRules(Struct):
 
     rules: Ints
     loops: Ints
+    sampler: int  # the address of `_sampled_range`, which is compiled only if a rule is missing
 
 
 @lru_cache(maxsize=64)
 def interval_rules(primitives: tuple[Primitive, ...]) -> IntervalRules:
     loops = [0 if each.interval else value_loop(each, np.float64) for each in primitives]
     rules = [interval_rule(each) for each in primitives]
-    return IntervalRules(rules=np.array(rules, np.int64), loops=np.array(loops, np.int64))
+    return IntervalRules(
+        rules=np.array(rules, np.int64),
+        loops=np.array(loops, np.int64),
+        sampler=entry_of(_sampled_range, _SAMPLER) if any(loops) else 0,
+    )
 
 
 @inner
@@ -78,7 +87,8 @@ def range_at(table: Any, node: int, box: Any, stack: Any, top: int) -> tuple[flo
     rule, first = table.rules[index_of(node)], (stack[top, 0], stack[top, 1])
     last = stack[top + children - 1, 0], stack[top + children - 1, 1]
     if rule == 0:
-        return _sampled_range(table.loops[index_of(node)], stack[top : top + children])
+        arguments = table.loops[index_of(node)], stack[top : top + children]
+        return _call_sampler(table.sampler, arguments)
     if children == 1:
         return call_unary_rule(rule, (first,))
     if children == 2:

@@ -4,7 +4,6 @@ Built-in and users' primitives take this one path, and each is compiled only whe
 Vectors are passed as addresses, so the interpreter that calls the loops knows no number type.
 """
 
-import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -15,6 +14,10 @@ from numba import types
 from semgp.errors import OperatorError, SemgpError
 from semgp.evaluation import wide
 from semgp.evaluation.checking import check_compiled, trial_points
+from semgp.evaluation.elementwise import LEFT_SCALAR as LEFT_SCALAR
+from semgp.evaluation.elementwise import NO_SCALAR as NO_SCALAR
+from semgp.evaluation.elementwise import RIGHT_SCALAR as RIGHT_SCALAR
+from semgp.evaluation.elementwise import adjoint_body, value_body
 from semgp.expressions.custom import Snapshot
 from semgp.expressions.nodes import NARROW, value_of
 from semgp.expressions.primitives import MAX, MIN, Primitive
@@ -25,9 +28,6 @@ from semgp.jit.definitions import as_users_function, names_in
 from semgp.jit.memory import address_of, pointer, start_of
 from semgp.jit.plugins import caller, compile_problem
 from semgp.jit.vector_math import EXACT, LIMITED_RANGE, VECTORISED
-
-# Which operand of a two-argument loop is one number rather than a vector.
-NO_SCALAR, LEFT_SCALAR, RIGHT_SCALAR = 0, 1, 2
 
 _VALUE = types.void(*[types.int64] * 6)
 _ADJOINT = types.void(*[types.int64] * 8)
@@ -112,31 +112,11 @@ def value_loop(primitive: Primitive, element: type) -> int:
         return value_loop(primitive.current(), element)
     fast, exact = (_value(primitive, vectorised) for vectorised in (True, False))
     arity = primitive.arity
-    binary = arity == 2
-    limited = _calls_any(primitive.value, LIMITED_RANGE)
+    is_limited = element is not np.int64 and _calls_any(primitive.value, LIMITED_RANGE)
+    body = value_body(fast, exact if is_limited else None, arity, element)
 
     def loop(to: int, first: int, second: int, third: int, count: int, scalar: int) -> None:
-        out, a = pointer(to, element), pointer(first, element)
-        b, c = pointer(second, element), pointer(third, element)
-        if binary and scalar == LEFT_SCALAR:
-            held = a[0]
-            for i in range(count):
-                out[i] = fast(*(held, b[i])[:arity])
-        elif binary and scalar == RIGHT_SCALAR:
-            held = b[0]
-            for i in range(count):
-                out[i] = fast(*(a[i], held)[:arity])
-        else:
-            for i in range(count):
-                out[i] = fast(*(a[i], b[i], c[i])[:arity])
-        if limited:  # a huge angle gave NaN, so redo it exactly
-            gave_up = False
-            for i in range(count):
-                gave_up |= (out[i] != out[i]) & (binary | (abs(a[i]) < element(math.inf)))
-            for i in range(count if gave_up else 0):
-                if out[i] != out[i]:
-                    left, right = i * (scalar != LEFT_SCALAR), i * (scalar != RIGHT_SCALAR)
-                    out[i] = exact(*(a[left], b[right], c[left * (arity == 3)])[:arity])
+        body((to, first, second, third, count, scalar))
 
     template = loop if arity <= NARROW else wide.value_template(exact, arity, element)
     address = _address(
@@ -154,7 +134,7 @@ def value_loop(primitive: Primitive, element: type) -> int:
 
 
 def _finite_differences(value: Inner, arity: int) -> Callable[..., Any]:
-    def slopes(arguments: Any) -> Any:
+    def slopes(*arguments: Any) -> Any:
         a, b, c = (arguments + arguments)[:3]
         a, b, c = np.float64(a), np.float64(b), np.float64(c)
         r = value(*(a, b, c)[:arity])
@@ -187,27 +167,22 @@ def adjoint_loop(primitive: Primitive, element: type) -> int:
         compiled = specialise(make(source, arity, element), source.identity, element.__name__)
         return _address(compiled, _ADJOINT, primitive.name)
 
-    def exact_slopes(arguments: Any) -> Any:
-        return source(*arguments)
-
-    template = exact_slopes if primitive.derivative else _finite_differences(source, arity)
-    slopes = specialise(template, source.identity, forceinline=True)
     second_place, third_place = min(1, arity - 1), min(2, arity - 1)
+
+    def as_tuple(*arguments: Any) -> Any:
+        found = source(*arguments)
+        return found[0], found[second_place], found[third_place]
+
+    slopes = source
+    if isinstance(primitive, Snapshot) or not primitive.derivative:
+        template = as_tuple if primitive.derivative else _finite_differences(source, arity)
+        slopes = specialise(template, source.identity, forceinline=True)
+    body = adjoint_body(slopes, arity, element)
 
     def loop(
         first: int, second: int, third: int, result: int, to: int, count: int, to_b: int, to_c: int
     ) -> None:
-        a, b = pointer(first, element), pointer(second, element)
-        c, r = pointer(third, element), pointer(result, element)
-        gradient = pointer(to, element)
-        gradient_b, gradient_c = pointer(to_b, element), pointer(to_c, element)
-        for i in range(count):
-            found, outer = slopes((a[i], b[i], c[i])[:arity] + (r[i],)), gradient[i]
-            gradient[i] = outer * found[0]
-            if arity > 1:
-                gradient_b[i] = outer * found[second_place]
-            if arity > 2:
-                gradient_c[i] = outer * found[third_place]
+        body((first, second, third, result, to, count, to_b, to_c))
 
     return _address(specialise(loop, slopes.identity, element.__name__), _ADJOINT, primitive.name)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from semgp.evaluation.elementwise import STEP_BYTES
 from semgp.evaluation.loops import (
     LEFT_SCALAR,
     NO_SCALAR,
@@ -29,8 +30,6 @@ from semgp.jit.memory import CACHE_LINE, aligned, padded, pointer, start_of
 from semgp.jit.random import scramble
 from semgp.jit.structs import IntRows, Ints, Struct
 
-# Four 512-bit vectors: what one turn of a compiled loop takes, so that none has a remainder.
-STEP_BYTES = 256
 # A cheaper subtree is recomputed in the first-level cache faster than it is fetched.
 _WORTH_KEEPING = 3
 _COLUMN, _REGISTER, _CONSTANT = 0, 1, 2

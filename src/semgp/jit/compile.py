@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from semgp.jit.cache import digest, source_stamp
 from semgp.jit.definitions import fingerprint_of
+from semgp.jit.definitions import is_ours as is_ours
 from semgp.jit.internals import CalledByName, Dispatcher
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,7 +33,7 @@ class Kernel(Dispatcher):
 class Inner(Kernel):
     """A kernel for other kernels to call. A call from Python compiles a second copy."""
 
-    has_python_wrapper = False
+    has_python_wrapper, may_be_fragment = False, True
 
     @cached_property
     def _wrapped(self) -> Kernel:
@@ -41,13 +42,22 @@ class Inner(Kernel):
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self._wrapped(*arguments, **named)
 
+    @cached_property
+    def _standalone(self) -> Kernel:
+        return _Standalone(self._function, self.identity, **self._options)
 
-class NoInline(Inner, CalledByName):
+    def address(self, signature: Any) -> int:
+        return Kernel.address(self._standalone if self.is_fragment else self, signature)
+
+
+class _Standalone(Inner):
+    """With machine code of its own, and so with an address."""
+
+    may_be_fragment = False
+
+
+class NoInline(_Standalone, CalledByName):
     """Compiled once. Numba would copy it into each caller, and optimise it again every time."""
-
-
-def is_ours(function: Callable[..., Any]) -> bool:
-    return str(getattr(function, "__module__", "")).startswith("semgp.")
 
 
 def identity_of(function: Callable[..., Any]) -> str | None:
@@ -112,6 +122,11 @@ def inlined(function: F) -> F:
 def summing(function: F) -> F:
     """For kernels to call, with leave to reorder sums, so that they vectorise."""
     return cast(F, Inner(function, identity_of(function), fastmath=_SUMMING))
+
+
+def entry_of(function: Callable[..., Any], signature: Any) -> int:
+    """The address of an inner kernel. Callers that go through it are compiled without it."""
+    return cast(Inner, function).address(signature)
 
 
 def specialise(template: Callable[..., Any], *parts: object, **options: Any) -> Inner:

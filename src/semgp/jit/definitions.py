@@ -31,6 +31,10 @@ def is_users_module(name: str) -> bool:
     return name == "__main__" or not (is_installed or package in sys.stdlib_module_names)
 
 
+def is_ours(function: Callable[..., Any]) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("semgp.")
+
+
 def as_users_function(value: Any) -> FunctionType | None:
     """The function, if it is a user's, without the compiled form that `numba.njit` gave it."""
     function = getattr(value, "py_func", value) if callable(value) else None

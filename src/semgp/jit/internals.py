@@ -5,20 +5,22 @@ If a new release of either breaks semgp, the repair belongs here. In the functio
 """
 
 import copy
+import gc
 import pickle
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
-from llvmlite import ir
-from llvmlite.binding import add_symbol
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult, compile_result
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
@@ -36,9 +38,28 @@ from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype
 
 from semgp.jit.cache import digest, read_entry, write_entry
+from semgp.jit.definitions import is_ours
 
 # Linker name -> (dispatcher, argument types), for code that is called without being linked in.
 _CALLED_BY_NAME: dict[str, tuple[Any, Any]] = {}
+
+
+class _Fragment(JITCodeLibrary):
+    """LLVM code that is optimised, and becomes machine code, only as a part of its callers."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+
+class _FragmentCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Fragment(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.flags.no_compile = True
+        return super().compile_extra(function)._replace(entry_point=object())
 
 
 class Dispatcher(CPUDispatcher):
@@ -46,13 +67,38 @@ class Dispatcher(CPUDispatcher):
 
     # Leaving out the wrapper through which Python calls a function halves its compile time.
     has_python_wrapper = True
+    # Whether it may go without machine code of its own, which saves a sixth of the first compile.
+    may_be_fragment = False
 
     def __init__(self, function: Callable[..., Any], identity: str | None, **options: Any) -> None:
+        # A fast-math sum gets its order, and a seeded run its course, from being optimised alone.
+        self.is_fragment = self.may_be_fragment and is_ours(function) and "fastmath" not in options
         wrappers = {"no_cfunc_wrapper": True, "no_cpython_wrapper": not self.has_python_wrapper}
-        super().__init__(function, targetoptions={"nopython": True} | wrappers | options)
+        super().__init__(
+            function,
+            targetoptions={"nopython": True} | wrappers | options,
+            pipeline_class=_FragmentCompiler if self.is_fragment else Compiler,
+        )
         self.identity = identity
         if identity is not None:
-            self._cache = _DiskCache(digest(identity, self.has_python_wrapper))
+            kind = _FragmentCache if self.is_fragment else _DiskCache
+            self._cache = kind(digest(identity, self.has_python_wrapper, self.is_fragment))
+
+    def compile(self, signature: Any) -> Any:
+        # The compiler makes millions of objects, and collections would walk them again and again.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(signature)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+    def add_overload(self, result: Any) -> None:
+        if not self.is_fragment:
+            return super().add_overload(result)
+        self.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
+        self.overloads[tuple(result.signature.args)] = result
 
     def get_call_template(self, arguments: Any, named: Any) -> Any:
         # Numba would compile the function once more for each literal that it is called with.
@@ -79,7 +125,7 @@ class CalledByName(Dispatcher):
         super().add_overload(result)
         described, arguments = copy.copy(result.fndesc), tuple(result.signature.args)
         name = described.mangled_name = f"semgp_{digest(self.identity, str(arguments))}"
-        add_symbol(name, _address_of(result))
+        binding.add_symbol(name, _address_of(result))
         _CALLED_BY_NAME[name] = self, arguments
         self.targetctx.remove_user_function(result.entry_point)
         self.targetctx.insert_user_function(result.entry_point, described, ())
@@ -108,14 +154,39 @@ class _DiskCache(NullCache):
             callee.compile(arguments)
         # Loading needs the runtime only. A full refresh would add a fifth of a second.
         rtsys.initialize(target_context)
-        return CompileResult._rebuild(target_context, *stored)
+        return self._rebuild(target_context, *stored)
+
+    def _reduce(self, result: Any) -> Any:
+        return result._replace(type_annotation=None)._reduce()
+
+    def _rebuild(self, context: Any, *stored: Any) -> Any:
+        return CompileResult._rebuild(context, *stored)
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:
             return
         names = (each.name for each in cres.library._final_module.functions)
         callees = [_CALLED_BY_NAME[name] for name in names if name in _CALLED_BY_NAME]
-        write_entry(self._key(sig, cres.codegen), dumps((callees, cres._reduce())))
+        write_entry(self._key(sig, cres.codegen), dumps((callees, self._reduce(cres))))
+
+
+class _FragmentCache(_DiskCache):
+    def _reduce(self, result: Any) -> Any:
+        described = copy.copy(result.fndesc)
+        described.typemap = described.calltypes = None
+        return result.library._final_module.as_bitcode(), described, result.signature
+
+    def _rebuild(self, context: Any, *stored: Any) -> Any:
+        bitcode, described, signature = stored
+        library = _Fragment(context.codegen(), described.qualname)
+        library._final_module, library._finalized = binding.parse_bitcode(bitcode), True
+        return compile_result(
+            entry_point=object(),
+            library=library,
+            fndesc=described,
+            signature=signature,
+            target_context=context,
+        )
 
 
 def represent_as(type_class: type, representation: Any) -> None:
@@ -207,6 +278,44 @@ def call_llvm_intrinsic(
     shape = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
     variant = [each.type for each in overloaded_on]
     builder.call(builder.module.declare_intrinsic(name, variant, shape), arguments)
+
+
+def call_kernel(
+    context: Any, builder: Any, kernel: Any, arguments: Sequence[Any], argument_type: Any
+) -> tuple[Any, Any]:
+    """Call one that never raises, on values of one type. Gives the result and its type."""
+    folded = tuple(kernel.fold_argument_types((argument_type,) * len(arguments), {})[1])
+    kernel.compile(folded)
+    result, values = kernel.overloads[folded], [*arguments, *[None] * len(folded)][: len(folded)]
+    if isinstance(folded[-1], types.StarArgUniTuple):
+        values[-1] = pack_tuple(context, builder, folded[-1], arguments[len(folded) - 1 :])
+    context.add_linking_libs([result.library])
+    _, value = context.call_internal_no_propagate(builder, result.fndesc, result.signature, values)
+    return value, result.signature.return_type
+
+
+@contextmanager
+def counting(builder: Any, first: Any, last: Any, is_hot: bool) -> Iterator[Any]:
+    """Emit a loop, and give its index. LLVM neither unrolls nor vectorises one that is not hot."""
+    with cgutils.for_range(builder, last, first) as loop:
+        yield loop.index
+        latch = builder.block
+    if not is_hot:
+        module = builder.module
+        hint = module.add_metadata(["llvm.loop.disable_nonforced"])
+        own = ir.values.MDValue(module, [], str(len(module.metadata)))
+        own.operands = own, hint
+        latch.terminator.set_metadata("llvm.loop", own)
+
+
+def keep_apart(access: Any, own: int, count: int) -> Any:
+    """Promise that a load or store in vector `own` touches none of the `count` - 1 others."""
+    module = access.module
+    domain = module.add_metadata(["vectors"])
+    scopes = [module.add_metadata([f"vector {each}", domain]) for each in range(count)]
+    access.set_metadata("alias.scope", module.add_metadata([scopes.pop(own)]))
+    access.set_metadata("noalias", module.add_metadata(scopes))
+    return access
 
 
 def call_c(builder: Any, address: Any, arguments: Sequence[Any]) -> Any:

@@ -3,20 +3,35 @@
 from typing import Any
 
 import numpy as np
+from numba import types
 
-from semgp.auto.sums.state import PLUS, SPARE, TIMES, row_of, standardise, term_of
+from semgp.auto.sums.state import PLUS, SPARE, TIMES, Guards, Sum, row_of, standardise, term_of
 from semgp.auto.tuning import LARGEST_EXPONENT, LAW_LIKE, MOST_TABLE_USES
 from semgp.evaluation.intervals import range_of
 from semgp.evaluation.slopes import slope_of
-from semgp.expressions.nodes import arity, index_of, is_constant, subtree, value_of
-from semgp.jit.compile import inner, noinline
+from semgp.expressions.nodes import PROGRAM, arity, index_of, is_constant, subtree, value_of
+from semgp.jit.compile import entry_of, inner, noinline
 from semgp.jit.memory import pointer
+from semgp.jit.plugins import caller
 
 _EITHER, _NEITHER = 0, 2
+_SIGN = types.int64(Sum._numba_type_, PROGRAM)
+_BENDS = types.boolean(Guards._numba_type_, PROGRAM)
+_OVERUSES = types.boolean(Sum._numba_type_, PROGRAM, types.int64)
+_call_sign, _call_bends, _call_overuses = map(caller, (_SIGN, _BENDS, _OVERUSES))
 
 
-@noinline
-def allowed_sign(total: Any, program: np.ndarray) -> int:
+def compile_checks(guards: Guards) -> None:
+    """Only those that these guards need, since they would add much to the first fit ever."""
+    if guards.most_columns or len(guards.monotone):
+        guards.allowed_sign = entry_of(_allowed_sign, _SIGN)
+    if len(guards.is_table):
+        guards.bends_a_table = entry_of(_bends_a_table, _BENDS)
+        guards.overuses_a_table = entry_of(_overuses_a_table, _OVERUSES)
+
+
+@inner
+def _allowed_sign(total: Any, program: np.ndarray) -> int:
     """That of a weight under which the term keeps to the user's constraints."""
     guards, sign, columns = total.guards, _EITHER, 0
     for place in range(len(program) if guards.most_columns else 0):
@@ -40,14 +55,15 @@ def allowed_sign(total: Any, program: np.ndarray) -> int:
 
 @inner
 def is_forbidden(total: Any, program: np.ndarray, weight: float) -> bool:
-    sign = allowed_sign(total, program)
+    check = total.guards.allowed_sign
+    sign = _call_sign(check, (total, program)) if check else _EITHER
     return sign == _NEITHER or sign * weight < 0
 
 
-@noinline
+@inner
 def _bends_a_table(guards: Any, program: np.ndarray) -> bool:
     """Any function of one table is just another table, and far harder to read."""
-    for root in range(len(program) if len(guards.is_table) else 0):
+    for root in range(len(program)):
         table, count = 0, 0
         for node in subtree(program, root) if arity(program[root]) else program[:0]:
             if arity(node) == 0 and not is_constant(node):
@@ -59,10 +75,10 @@ def _bends_a_table(guards: Any, program: np.ndarray) -> bool:
     return False
 
 
-@noinline
-def overuses_a_table(total: Any, program: np.ndarray, replaced: int) -> bool:
+@inner
+def _overuses_a_table(total: Any, program: np.ndarray, replaced: int) -> bool:
     """Were it to take the place of that term. A reader must look a table up at each use."""
-    for node in program if len(total.guards.is_table) else program[:0]:
+    for node in program:
         if arity(node) == 0 and not is_constant(node) and total.guards.is_table[index_of(node)]:
             uses = 0
             for term in range(total.count):  # the intercept's turn goes to the new term
@@ -73,11 +89,19 @@ def overuses_a_table(total: Any, program: np.ndarray, replaced: int) -> bool:
     return False
 
 
+@inner
+def overuses_a_table(total: Any, program: np.ndarray, replaced: int) -> bool:
+    check = total.guards.overuses_a_table
+    return check != 0 and _call_overuses(check, (total, program, replaced))
+
+
 @noinline
 def passes_guards(total: Any, program: np.ndarray, weight: float) -> bool:
     """Whether a term is defined all over the box, and stays near what it gives on the rows."""
     guards = total.guards
-    if is_forbidden(total, program, weight) or _bends_a_table(guards, program):
+    if is_forbidden(total, program, weight):
+        return False
+    if guards.bends_a_table and _call_bends(guards.bends_a_table, (guards, program)):
         return False
     if guards.reach == 0:
         return True

@@ -10,7 +10,7 @@ import numpy as np
 from semgp.auto import tuning
 from semgp.auto.sums.breeding import grow_sum, improve_sums
 from semgp.auto.sums.grammar import Grammar, Proposer, compile_grammar
-from semgp.auto.sums.guards import is_forbidden
+from semgp.auto.sums.guards import compile_checks, is_forbidden
 from semgp.auto.sums.state import (
     Guards,
     Sum,
@@ -122,6 +122,7 @@ class SumProblem(TableProblem):
                 rules=interval_rules(tuple(self.functions)),
                 **_limits(shapes, data),
             )
+            compile_checks(guards)
         self._shared: dict[str, Any] = {
             "criterion": Bound(criterion),
             "score": Score(

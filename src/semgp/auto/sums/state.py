@@ -45,6 +45,10 @@ class Guards(Struct):
     column_of: Ints  # per terminal
     is_table: Ints  # per terminal; empty if none is a table of effects
     minus: int
+    # Addresses of the checks that few searches need, or 0; see `guards.compile_checks`.
+    allowed_sign: int
+    bends_a_table: int
+    overuses_a_table: int
 
 
 class Sum(Struct):
