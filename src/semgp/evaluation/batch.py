@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semgp.evaluation.machine import Machine, build_machine, execute, vector_length, vector_stride
+from semgp.evaluation.schedule import Scheduler, build_scheduler, plan_steps, rewind, run_next
 from semgp.expressions.expression import Expression, Feature, Node
 from semgp.expressions.nodes import arity, index_of, is_constant, symbol, word_of
 from semgp.expressions.primitives import Primitive
@@ -24,6 +25,7 @@ from semgp.jit.memory import (
 from semgp.jit.threads import in_threads
 
 _TILE_BYTES = 4096
+_SHARED_BYTES = 4 * 2**20  # for the outputs of subtrees that expressions share
 # In node-rows: enough work to pay for waking a thread, and little enough that Ctrl-C is heard.
 _SHARED_FROM, _PER_CALL = 10_000_000, 400_000_000
 
@@ -96,15 +98,18 @@ def _workspace(
     primitives: tuple[Primitive, ...],
     element: type,
     count: int,
+    is_scheduled: bool,
     *shape: int,
-) -> tuple[Machine, np.ndarray]:
+) -> tuple[Machine, Scheduler, np.ndarray]:
     """`owner` is the calling thread, and the number of one of those that work for it."""
     columns, longest = shape
     machine = build_machine(primitives, element, count, longest)
     tile = aligned((columns, vector_stride(count, element)), element)
     tile.fill(1)
     machine.columns = address_of(tile)
-    return machine, tile
+    if not is_scheduled:
+        return machine, Scheduler(), tile
+    return machine, build_scheduler(machine, primitives, longest, _SHARED_BYTES), tile
 
 
 @inner
@@ -119,8 +124,16 @@ def _gather(to: Any, source: Any, step: int, count: int) -> None:
 
 @kernel
 def _run(
-    machine: Any, tile: Any, words: Any, sources: Any, out: Any, first: int, last: int
+    machine: Any,
+    scheduler: Any,
+    tile: Any,
+    words: Any,
+    sources: Any,
+    out: Any,
+    first: int,
+    last: int,
 ) -> None:
+    steps = plan_steps(scheduler, words, len(out)) if scheduler.planner else sources[:0]
     for row in range(first, last, machine.count):
         count = min(machine.count, last - row)
         for column in range(len(sources)):
@@ -136,11 +149,16 @@ def _run(
             )
             for offset in range(0, count * step if step <= 8 else 0, CACHE_LINE):
                 prefetch(ahead + offset)
+        rewind(scheduler, steps)
         start = 0
         for place in range(len(out)):
-            result = execute(machine, words[start + 1 : start + 1 + words[start]])
-            copy_bytes(start_of(out[place]) + row * out.itemsize, result, count * out.itemsize)
-            start += 1 + words[start]
+            if scheduler.next_step:
+                result = run_next(scheduler)
+            else:
+                result = execute(machine, words[start + 1 : start + 1 + words[start]])
+                start += 1 + words[start]
+            to = start_of(out) + (place * out.shape[1] + row) * out.itemsize
+            copy_bytes(to, result, count * out.itemsize)
 
 
 def evaluate_packed(
@@ -163,8 +181,11 @@ def evaluate_packed(
     threads = threads if len(plan.words) * rows >= _SHARED_FROM else 1
     tiles = -(-rows // count)
     step = count * max(1, min(_PER_CALL // (len(plan.words) * count), -(-tiles // threads)))
+    is_scheduled = tiles >= 4 and len(plan.words) * rows >= _SHARED_FROM
     spaces = [
-        _workspace((threading.get_ident(), each), plan.primitives, element, count, *shape)
+        _workspace(
+            (threading.get_ident(), each), plan.primitives, element, count, is_scheduled, *shape
+        )
         for each in range(threads)
         for shape in [(len(columns), plan.longest | 63)]
     ]

@@ -84,15 +84,18 @@ def value_body(fast: Any, exact: Any, arity: int, element: type) -> Any:
             arguments = [(held or {}).get(at) or vectors.read(at, rows[at]) for at in range(arity)]
             result = vectors.write(arity, row, *vectors.call(function, arguments))
             if exact is not None and function is fast:
-                failed = builder.fcmp_unordered("uno", result, result)
-                if arity != 2:
-                    zero = builder.fsub(arguments[0], arguments[0])  # if that is finite
-                    failed = builder.and_(failed, builder.fcmp_ordered("ord", zero, zero))
-                builder.store(builder.or_(builder.load(gave_up), failed), gave_up)
+                builder.store(builder.or_(builder.load(gave_up), has_failed(row, result)), gave_up)
+
+        def has_failed(row: Any, result: Any) -> Any:
+            is_undefined = builder.fcmp_unordered("uno", result, result)
+            if arity == 2:
+                return is_undefined
+            first = vectors.read(0, row)
+            zero = builder.fsub(first, first)  # if that is finite
+            return builder.and_(is_undefined, builder.fcmp_ordered("ord", zero, zero))
 
         def redo(row: Any) -> None:
-            result = vectors.read(arity, row)
-            with builder.if_then(builder.fcmp_unordered("uno", result, result)):
+            with builder.if_then(has_failed(row, vectors.read(arity, row))):
                 apply(exact, None, row)
 
         def run_whole_steps(holdable: Sequence[int]) -> None:

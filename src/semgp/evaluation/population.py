@@ -6,6 +6,7 @@ import numpy as np
 from numba import types
 
 from semgp.evaluation.machine import Machine
+from semgp.evaluation.schedule import Scheduler
 from semgp.expressions.nodes import PROGRAM
 from semgp.jit.compile import inlined, inner
 from semgp.jit.memory import aligned, copy_bytes, start_of, to_bits
@@ -39,6 +40,7 @@ class Workspace(Struct):
     """What one thread needs for scoring."""
 
     machine: Machine
+    scheduler: Scheduler  # of a problem that is a table
     scratch: IntRows  # four vectors of the machine's length
     extra: int  # a struct of the problem's own, for its operators to open with a `viewer`
 

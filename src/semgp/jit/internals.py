@@ -296,16 +296,15 @@ def call_kernel(
 
 @contextmanager
 def counting(builder: Any, first: Any, last: Any, is_hot: bool) -> Iterator[Any]:
-    """Emit a loop, and give its index. LLVM neither unrolls nor vectorises one that is not hot."""
+    """Emit a loop, and give its index. A turn takes four vectors if it is hot, or one value."""
     with cgutils.for_range(builder, last, first) as loop:
         yield loop.index
         latch = builder.block
-    if not is_hot:
-        module = builder.module
-        hint = module.add_metadata(["llvm.loop.disable_nonforced"])
-        own = ir.values.MDValue(module, [], str(len(module.metadata)))
-        own.operands = own, hint
-        latch.terminator.set_metadata("llvm.loop", own)
+    module, four_vectors = builder.module, ["llvm.loop.interleave.count", ir.IntType(32)(4)]
+    hint = module.add_metadata(four_vectors if is_hot else ["llvm.loop.disable_nonforced"])
+    own = ir.values.MDValue(module, [], str(len(module.metadata)))
+    own.operands = own, hint
+    latch.terminator.set_metadata("llvm.loop", own)
 
 
 def keep_apart(access: Any, own: int, count: int) -> Any:

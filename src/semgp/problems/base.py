@@ -10,6 +10,7 @@ import numpy as np
 from semgp.errors import SemgpError, unknown
 from semgp.evaluation.machine import Machine, build_machine
 from semgp.evaluation.population import Workspace
+from semgp.evaluation.schedule import Scheduler
 from semgp.expressions.expression import Expression, Feature, features_of
 from semgp.expressions.nodes import MAX_ARITY, encode
 from semgp.expressions.primitives import Primitive, abstract, get_primitives
@@ -118,4 +119,5 @@ def vector_workspace(
     primitives: Sequence[Primitive], element: type, count: int, longest: int, memory: int
 ) -> Workspace:
     machine: Machine = build_machine(primitives, element, count, longest, memory)
-    return Workspace(machine=machine, scratch=aligned((4, machine.stride // 8), np.int64))
+    scratch = aligned((4, machine.stride // 8), np.int64)
+    return Workspace(machine=machine, scheduler=Scheduler(), scratch=scratch)

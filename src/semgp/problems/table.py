@@ -15,6 +15,7 @@ from semgp.evaluation.loops import value_loop
 from semgp.evaluation.losses import get_loss, losses_of, squared
 from semgp.evaluation.machine import vector_length
 from semgp.evaluation.population import Workspace
+from semgp.evaluation.schedule import build_scheduler
 from semgp.evaluation.tiles import tile_table
 from semgp.expressions.expression import Expression, Feature
 from semgp.expressions.primitives import Primitive, get_primitives
@@ -101,7 +102,10 @@ class TableProblem(Problem):
         return tile_table(self.X, self.y, self.weights, self.cases, self.element, self._order)
 
     def workspace(self, primitives: Sequence[Primitive], longest: int, memory: int) -> Workspace:
-        return vector_workspace(primitives, self.element, self.count, longest, memory)
+        workspace = vector_workspace(primitives, self.element, self.count, longest, memory)
+        if len(self.y) > self.cases:
+            workspace.scheduler = build_scheduler(workspace.machine, primitives, longest, memory)
+        return workspace
 
     # Both use `replace`, since calling an operator would insist on its default's number type.
     def behaviour(self) -> Operator:

@@ -18,21 +18,64 @@ from semgp.evaluation.population import (
     set_scores,
     store_row,
 )
-from semgp.jit.compile import inlined, summing
-from semgp.jit.memory import pointer, start_of
+from semgp.evaluation.schedule import plan_steps, rewind, run_next
+from semgp.jit.compile import inlined, inner, summing
+from semgp.jit.memory import copy_bytes, pointer, start_of
 
 _NO_TILES = np.empty((0, 0, 0), np.float32)
+_WORTH_SCHEDULING = 8  # programs
+
+
+@inner
+def _put_siblings_together(population: Any, slots: np.ndarray) -> None:
+    """So that the outputs that they share are still in the processor's cache."""
+    ends, given = np.empty(len(population.sizes) + 2, np.int64), np.empty(len(slots), np.int64)
+    for parent in range(len(ends)):
+        ends[parent] = 0
+    for place in range(len(slots)):
+        given[place] = slots[place]
+        ends[population.parents_of[slots[place], 0] + 2] += 1
+    for parent in range(1, len(ends)):
+        ends[parent] += ends[parent - 1]
+    for slot in given:
+        parent = population.parents_of[slot, 0] + 1
+        slots[ends[parent]] = slot
+        ends[parent] += 1
+
+
+@inner
+def _steps_for(scheduler: Any, population: Any, slots: np.ndarray) -> np.ndarray:
+    """Has no rows where the interpreter, which remembers earlier batches, would be faster."""
+    if scheduler.planner == 0 or len(slots) < _WORTH_SCHEDULING:
+        return np.empty((0, 0), np.int64)
+    _put_siblings_together(population, slots)
+    words = len(slots)
+    for slot in slots:
+        words += population.sizes[slot]
+    packed, at = np.empty(words, np.int64), 0
+    for slot in slots:
+        size = packed[at] = population.sizes[slot]
+        copy_bytes(start_of(packed) + 8 * at + 8, start_of(population.nodes[slot]), 8 * size)
+        at += 1 + size
+    return plan_steps(scheduler, packed, len(slots))
 
 
 @inlined
-def _outputs(machine: Any, tiles: np.ndarray, tile: int, program: np.ndarray) -> int:
+def _turn_to(machine: Any, tiles: np.ndarray, tile: int) -> None:
     machine.columns, machine.tile = start_of(tiles[tile]), tile
-    return execute(machine, program)
+
+
+@inlined
+def _next_outputs(workspace: Any, population: Any, slot: int) -> int:
+    if workspace.scheduler.next_step:
+        return run_next(workspace.scheduler)
+    return execute(workspace.machine, program_of(population, slot))
 
 
 @BEHAVE.define
 def table_outputs(workspace: Any, program: Any, outputs: Any, tiles: Any = _NO_TILES) -> None:
-    store_row(outputs, pointer(_outputs(workspace.machine, tiles, 0, program), tiles.dtype))
+    _turn_to(workspace.machine, tiles, 0)
+    store_row(outputs, pointer(execute(workspace.machine, program), tiles.dtype))
 
 
 @summing
@@ -92,11 +135,14 @@ def score_errors(
     count, element = workspace.machine.count, tiles.dtype
     scaled, by_row = start_of(workspace.scratch[0]), start_of(workspace.scratch[1])
     losses, adjusted = pointer(by_row, element), pointer(start_of(workspace.scratch[2]), element)
+    steps = _steps_for(workspace.scheduler, population, slots)
     for tile in range(len(tiles)):
+        _turn_to(workspace.machine, tiles, tile)
+        rewind(workspace.scheduler, steps)
         wanted = start_of(tiles[tile, -2])
         targets, weights = pointer(wanted, element), pointer(start_of(tiles[tile, -1]), element)
         for slot in slots:
-            raw = _outputs(workspace.machine, tiles, tile, program_of(population, slot))
+            raw = _next_outputs(workspace, population, slot)
             final, scaling = scaled if fits else raw, population.scaling[slot]
             outputs, predictions = pointer(raw, element), pointer(final, element)
             for fit in range(fits if fits and tile == 0 else 1):
@@ -116,15 +162,16 @@ def score_errors(
 
 
 @summing
-def _count_mistakes(outputs: Any, is_rare: Any, weights: Any, count: int) -> Any:
+def _count_mistakes(outputs: Any, if_rare: Any, if_common: Any, count: int) -> Any:
     """The weight of missed rare rows, of false alarms, and NaN if an output is not finite."""
-    zero = weights[0] - weights[0]
+    zero = if_rare[0] - if_rare[0]
     missed = alarms = undefined = zero
+    one = zero + np.float32(1)
     for i in range(count):
         # Products, since LLVM does not vectorise a sum that is added to on one branch only.
-        rare, raised = weights[i] * is_rare[i], np.float32(outputs[i] >= zero)
-        missed += rare - rare * raised
-        alarms += (weights[i] - rare) * raised
+        raised = one if outputs[i] >= zero else zero
+        missed += if_rare[i] * (one - raised)
+        alarms += if_common[i] * raised
         undefined += outputs[i] * zero
     return missed, alarms, undefined
 
@@ -140,14 +187,21 @@ def score_rates(
     common: float = 1.0,
     strict: bool = True,
 ) -> None:
-    element = tiles.dtype
+    count, element = workspace.machine.count, tiles.dtype
+    if_rare = pointer(start_of(workspace.scratch[0]), element)
+    if_common = pointer(start_of(workspace.scratch[1]), element)
+    steps = _steps_for(workspace.scheduler, population, slots)
     for tile in range(len(tiles)):
+        _turn_to(workspace.machine, tiles, tile)
+        rewind(workspace.scheduler, steps)
         is_rare = pointer(start_of(tiles[tile, -2]), element)
         weights = pointer(start_of(tiles[tile, -1]), element)
+        for i in range(count):
+            if_rare[i] = weights[i] * is_rare[i]
+            if_common[i] = weights[i] - if_rare[i]
         for slot in slots:
-            program = program_of(population, slot)
-            outputs = pointer(_outputs(workspace.machine, tiles, tile, program), element)
-            found = _count_mistakes(outputs, is_rare, weights, workspace.machine.count)
+            outputs = pointer(_next_outputs(workspace, population, slot), element)
+            found = _count_mistakes(outputs, if_rare, if_common, count)
             missed = found[0] + (population.objectives[slot, 0] if tile else 0.0)
             alarms = found[1] + (population.objectives[slot, 1] if tile else 0.0)
             if tile == len(tiles) - 1:  # divided last, so that equal counts give equal rates
