@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from searches import cross, members, mutate, prepare, program, started
 
-from semgp.expressions.nodes import arity, decode, measure_depth, splice, subtree, symbol
+from semgp.engine.budget import Clock, Pacer
+from semgp.expressions.nodes import arity, decode, level_of, measure_depth, splice, subtree, symbol
 from semgp.methods.catalogue import OPERATORS
 from semgp.operators.backpropagation import backpropagate
 from semgp.operators.interface import semantics_of
@@ -47,6 +48,36 @@ def test_splicing_and_depth_equal_tuple_surgery():
         assert child.tolist() == [*host[:start], *donor, *host[root + 1 :]]
         scratch = np.empty(len(child) + 4, np.int64)
         assert measure_depth(child, scratch) == naive.depth(decode(child, *names))
+
+
+def test_a_nodes_level_is_the_number_of_subtrees_around_it():
+    for tree in started("gp", "ant", population_size=6, max_depth=4).programs():
+        starts = [root + 1 - len(subtree(tree, root)) for root in range(len(tree))]
+        for place in range(len(tree)):
+            assert level_of(tree, place) == sum(each <= place for each in starts[place + 1 :])
+
+
+@pytest.mark.parametrize("method", ["gp", "csb", "nsga2-ssc"])
+@pytest.mark.parametrize("problem", ["ant", "nguyen-4"])
+def test_the_shortcuts_of_a_mating_change_nothing(method, problem):
+    quick, plain = (
+        started(method, problem, population_size=40, max_depth=5, max_size=40) for _ in range(2)
+    )
+    run = plain.runs[0]
+    run.checking, run.spare_nodes = True, run.spare_nodes[:50]
+    run.spare_outputs = run.spare_outputs[:0]
+    for search in (quick, plain):
+        search.evolve(Clock(), 8)
+    assert members(quick) == members(plain) and quick.history == plain.history
+
+
+def test_a_planted_program_that_is_too_deep_has_no_such_children():
+    search = started("gp", "nguyen-1", population_size=20, max_depth=3)
+    search.plant([program(search, "sin(" * 5 + "x + x" + ")" * 5)] * 20)
+    search.fill(Pacer(Clock(), 1))
+    planted = members(search)[0]
+    search.evolve(Clock(), 2)
+    assert all(each == planted or naive.depth(each) <= 3 for each in members(search))
 
 
 @pytest.mark.parametrize("nodes", [[], [0, 0], [2], [0, 2], [0, 0, 2, 0], [1, 0]])

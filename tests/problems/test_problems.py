@@ -111,6 +111,19 @@ def test_scaling_is_the_least_squares_line():
     np.testing.assert_allclose(search.population.scaling[0], np.polyfit(x, x**3, 1))
 
 
+@pytest.mark.parametrize("kind", [RegressionProblem, ClassificationProblem])
+def test_a_schedule_gives_the_interpreters_scores(kind):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(4000, 3)), rng.random(4000)
+    problem = kind(X, X[:, 0] * X[:, 1] > 1, weights=weights)
+    scheduled, plain = (started("nsga2-sbcd", problem, population_size=40) for _ in range(2))
+    plain.runs[0].workspace.scheduler.planner = 0
+    for search in (scheduled, plain):
+        search.evolve(Clock(), 5)
+    assert scheduled.runs[0].workspace.scheduler.next_step and scheduled.history == plain.history
+    np.testing.assert_array_equal(scheduled.population.objectives, plain.population.objectives)
+
+
 @pytest.mark.parametrize("rows", [70, 5000])
 def test_rates_equal_numpy(rows):
     rng = np.random.default_rng(1)

@@ -12,6 +12,7 @@ from semgp.evaluation.population import Population, build_population
 from semgp.expressions.nodes import MAX_ARITY, symbol
 from semgp.expressions.primitives import Primitive
 from semgp.jit.compile import is_ours
+from semgp.jit.memory import aligned
 from semgp.jit.plugins import Bound
 from semgp.operators.differences import every_case, hamming
 from semgp.operators.interface import Run
@@ -20,6 +21,7 @@ from semgp.problems.base import Problem
 
 # More than this per thread falls out of the processor's cache, and is slower than recomputing.
 _SUBTREE_BYTES = 8 * 2**20
+_SPARE_WORDS = 2**15
 _CONSTANT_RATE = 0.25  # the papers use no constants, but a formula for a table needs them
 _MAX_PROGRAM_BYTES = 8 * 2**30
 
@@ -104,6 +106,8 @@ def assemble(method: Method, problem: Problem, seed: int, threads: int) -> Assem
         Run(
             workspace=problem.workspace(primitives, longest, subtree_bytes),
             scratch=np.empty(longest + MAX_ARITY + 1, np.int64),
+            spare_nodes=np.empty(_SPARE_WORDS, np.int64),
+            spare_outputs=aligned(2 * _SPARE_WORDS, np.float32),
             **shared,
         )
         for _ in range(threads)

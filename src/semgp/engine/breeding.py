@@ -59,6 +59,7 @@ def choose_member(run: Any, operator: Any, mate: int) -> int:
 def _breed(run: Any, breeder: Any, child: int, slot: int) -> None:
     """Put the children of one mating in `slot` and, if there are two, in the next."""
     members, run.child, run.slot = run.population, child, slot
+    run.nodes_left, run.outputs_left = len(run.spare_nodes), len(run.spare_outputs)
     first = choose_member(run, breeder.selection, -1)
     parents = first, choose_member(run, breeder.selection, first)
     pair = program_of(members, first), program_of(members, parents[1])
@@ -75,6 +76,7 @@ def _breed(run: Any, breeder: Any, child: int, slot: int) -> None:
         if random_unit(run) < (breeder.mutation_after_crossover if is_crossed else 1.0):
             program = mutate(run, breeder.mutation, program)
         put_program(members, slot + place, program)
+    run.nodes_left = run.outputs_left = 0  # what is made outside a mating may be kept
 
 
 @noinline

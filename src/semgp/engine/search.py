@@ -13,7 +13,7 @@ from semgp.engine.members import Members
 from semgp.engine.method import Method
 from semgp.engine.surviving import Survival
 from semgp.expressions.expression import Expression, Feature
-from semgp.expressions.nodes import decode, encode
+from semgp.expressions.nodes import decode, encode, measure_depth
 from semgp.expressions.primitives import ADD, MUL, Primitive
 from semgp.pareto.dominance import distinct_front
 from semgp.problems.base import Problem
@@ -48,10 +48,14 @@ class Search(Evolution):
 
     def plant(self, programs: Sequence[np.ndarray]) -> None:
         """Put those programs that fit in the first slots, where `initialise` keeps them."""
+        deepest = self.method.max_depth
         fitting = [each for each in programs if len(each) <= self.population.nodes.shape[1]]
         for slot, program in zip(range(self.method.population_size), fitting, strict=False):
             self.population.nodes[slot, : len(program)] = program
             self.population.sizes[slot] = len(program)
+            if len(program) > deepest and measure_depth(program, self.runs[0].scratch) > deepest:
+                for run in self.runs:
+                    run.checking = True
 
     def program(self, slot: int) -> np.ndarray:
         return self.population.nodes[slot, : self.population.sizes[slot]]

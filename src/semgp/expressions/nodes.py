@@ -81,14 +81,20 @@ def splice(program: np.ndarray, root: int, branch: np.ndarray) -> np.ndarray:
     """A new program, with `branch` in place of the subtree at `root`."""
     if program.itemsize != 8 or branch.itemsize != 8:
         raise TypeError("a program is an array of int64")
-    head, tail = subtree_start(program, root), len(program) - root - 1
-    child = np.empty(head + len(branch) + tail, np.int64)
+    head = subtree_start(program, root)
+    child = np.empty(head + len(branch) + len(program) - root - 1, np.int64)
+    write_splice(child, program, head, branch)
+    return child
+
+
+@inlined
+def write_splice(child: np.ndarray, program: np.ndarray, head: int, branch: np.ndarray) -> None:
+    """Fill `child` with `head` nodes of the program, the branch, and the end of the program."""
+    tail = len(child) - head - len(branch)
     copy_bytes(start_of(child), start_of(program), 8 * head)
     copy_bytes(start_of(child) + 8 * head, start_of(branch), 8 * len(branch))
-    copy_bytes(
-        start_of(child) + 8 * (len(child) - tail), start_of(program) + 8 * root + 8, 8 * tail
-    )
-    return child
+    end = start_of(program) + 8 * (len(program) - tail)
+    copy_bytes(start_of(child) + 8 * (len(child) - tail), end, 8 * tail)
 
 
 @inner
@@ -112,6 +118,17 @@ def measure_depth(program: np.ndarray, scratch: np.ndarray) -> int:
             scratch[top : top + children] = depth + 1
         top += children - 1
     return deepest if top == -1 else -1
+
+
+@inlined
+def level_of(program: np.ndarray, place: int) -> int:
+    """How many functions lie above a node."""
+    level = later_branches = 0
+    for later in range(place + 1, len(program)):
+        later_branches += 1 - arity(program[np.uint64(later)])
+        level += later_branches <= 0
+        later_branches = max(later_branches, 0)
+    return level
 
 
 @inner

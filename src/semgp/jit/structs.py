@@ -29,6 +29,7 @@ IntRows = Annotated[np.ndarray, types.int64[:, ::1]]
 Doubles = Annotated[np.ndarray, types.float64[::1]]
 DoubleRows = Annotated[np.ndarray, types.float64[:, ::1]]
 DoubleTiles = Annotated[np.ndarray, types.float64[:, :, ::1]]
+Singles = Annotated[np.ndarray, types.float32[::1]]
 SingleRows = Annotated[np.ndarray, types.float32[:, ::1]]
 
 _WORD = ir.IntType(64)
@@ -105,6 +106,7 @@ class Struct:
     _layout: ClassVar[dict[str, tuple[int, Any]]]
     _writers: ClassVar[dict[str, tuple[int, Any]]]
     _words: ClassVar[int]
+    _table: np.ndarray
     _numba_type_: ClassVar[Any]
 
     def __init_subclass__(cls) -> None:
@@ -114,6 +116,8 @@ class Struct:
                 numba_type = get_args(hint)[1] if get_args(hint) else _SCALARS.get(hint)
                 numba_type = numba_type or hint._numba_type_
                 cls._layout[name] = cls._words, numba_type
+                if isinstance(numba_type, types.Number):
+                    setattr(cls, name, _number_at(cls._words, numba_type))
                 cls._words += words_of(numba_type)
         cls._writers = {name: (at, writer_of(each)) for name, (at, each) in cls._layout.items()}
 
@@ -130,12 +134,11 @@ class Struct:
         if hasattr(value, "address") or isinstance(value, np.ndarray):  # it must outlive the struct
             vars(self)[name] = value
 
-    def __getattr__(self, name: str) -> Any:
-        offset, numba_type = self._layout.get(name, (0, None))
-        if not isinstance(numba_type, types.Number):
-            raise AttributeError(f"{type(self).__name__} has no field {name!r}")
-        table = self._table.view(np.float64) if numba_type == types.float64 else self._table
-        return table.item(offset)
+
+def _number_at(offset: int, numba_type: Any) -> property:
+    if numba_type == types.float64:
+        return property(lambda struct: struct._table.view(np.float64).item(offset))
+    return property(lambda struct: struct._table.item(offset))
 
 
 def viewer(owner: type[Struct]) -> Any:

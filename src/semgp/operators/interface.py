@@ -8,8 +8,9 @@ from numba import types
 from semgp.evaluation.population import OUTPUTS, Behaviour, Population, Scorer, Workspace
 from semgp.expressions.nodes import PROGRAM, is_tree, measure_depth
 from semgp.jit.compile import inlined, inner, noinline
+from semgp.jit.memory import start_of
 from semgp.jit.plugins import Bound, Kind, blame, invoke
-from semgp.jit.structs import Doubles, Ints, Struct
+from semgp.jit.structs import Doubles, Ints, Singles, Struct
 
 DIFFERENCE = Kind("difference", "True or False", types.boolean, a=OUTPUTS, b=OUTPUTS)
 
@@ -47,7 +48,17 @@ class Run(Struct):
     behave: Behaviour
     different: Annotated[Bound, DIFFERENCE]
     scratch: Ints
-    checking: bool  # whether some operator is a user's, whose nodes must then be checked
+    # Room for the programs and outputs that one mating tries, and how much of it is left. An array
+    # of its own would cost more in reference counts than the crossover that fills it.
+    spare_nodes: Ints
+    spare_outputs: Singles
+    nodes_left: int
+    outputs_left: int
+    # Whether some operator is a user's, or some member is too deep, so that nothing can be assumed.
+    checking: bool
+    # The address of the first of two children whose crossover has checked them, and its finding.
+    checked: int
+    do_checked_fit: bool
 
 
 _RUN = Run._numba_type_
@@ -80,9 +91,24 @@ def count_evaluation(run: Any, nodes: int) -> None:
 @inner
 def outputs_of(run: Any, program: np.ndarray) -> np.ndarray:
     """`semantics_of` for a program that is known to be sound, and that the caller counts."""
-    outputs = np.empty(run.cases, np.float32)
+    run.outputs_left -= (run.cases + 15) & -16  # whole cache lines
+    start = run.outputs_left
+    has_room = start >= 0
+    outputs = (
+        run.spare_outputs[start : start + run.cases]
+        if has_room
+        else np.empty(run.cases, np.float32)
+    )
     invoke(run.behave, run.workspace, program, outputs)
     return outputs
+
+
+@inlined
+def blank_program(run: Any, size: int) -> np.ndarray:
+    """An array that lasts until the end of the mating."""
+    run.nodes_left -= size
+    start = run.nodes_left
+    return run.spare_nodes[start : start + size] if start >= 0 else np.empty(size, np.int64)
 
 
 @inlined
@@ -118,8 +144,12 @@ def _lent(run: Any, parent: np.ndarray) -> np.ndarray:
 def cross(run: Any, operator: Any, mother: np.ndarray, father: np.ndarray) -> Any:
     """Apply a crossover until both children are within the limits."""
     for _ in range(_REDRAWS):
+        run.checked = 0
         first, second = invoke(operator, run, _lent(run, mother), _lent(run, father))
-        if fits(run, operator, first) and fits(run, operator, second):
+        if start_of(first) == run.checked:
+            if run.do_checked_fit:
+                return first, second
+        elif fits(run, operator, first) and fits(run, operator, second):
             return first, second
     run.failed_redraws += 1
     return mother, father

@@ -4,13 +4,34 @@ from typing import Any
 
 import numpy as np
 
-from semgp.expressions.nodes import arity, constant, is_constant, splice, subtree, value_of
+from semgp.expressions.nodes import (
+    arity,
+    constant,
+    is_constant,
+    level_of,
+    measure_depth,
+    splice,
+    subtree,
+    value_of,
+    write_splice,
+)
+from semgp.jit.compile import inner
+from semgp.jit.memory import start_of
 from semgp.jit.plugins import invoke
 from semgp.jit.random import random_index, random_normal, random_unit
-from semgp.operators.interface import crossover, mutation
+from semgp.operators.interface import blank_program, crossover, mutation
 from semgp.operators.trees import random_leaf, random_node, random_tree
 
 ANY_NODE = -1.0
+
+
+@inner
+def _has_room_below(run: Any, member: np.ndarray, place: int, branch: np.ndarray) -> bool:
+    """Much quicker than measuring the whole child, whose other nodes are known to fit."""
+    if len(branch) == 1:
+        return True
+    room = run.max_depth - level_of(member, place)
+    return len(branch) - 1 <= room or measure_depth(branch, run.scratch) <= room
 
 
 @crossover(limits={"function_rate": (ANY_NODE, 1)})
@@ -22,7 +43,20 @@ def subtree_crossover(run: Any, mother: Any, father: Any, function_rate: float =
         growth = len(taken) - len(given)
         if len(mother) + growth <= run.max_size and len(father) - growth <= run.max_size:
             break
-    return splice(mother, i, taken), splice(father, j, given)
+    first, second = (
+        blank_program(run, len(mother) + growth),
+        blank_program(run, len(father) - growth),
+    )
+    write_splice(first, mother, i + 1 - len(given), taken)
+    write_splice(second, father, j + 1 - len(taken), given)
+    if not run.checking:
+        run.checked = start_of(first)
+        run.do_checked_fit = (
+            max(len(first), len(second)) <= run.max_size
+            and _has_room_below(run, mother, i, taken)
+            and _has_room_below(run, father, j, given)
+        )
+    return first, second
 
 
 @mutation(limits={"depth": (0, 30)})

@@ -9,11 +9,15 @@ from semgp.checks import check_whole_number
 from semgp.errors import SemgpError
 from semgp.expressions.logic import ANT_FUNCTIONS
 from semgp.expressions.nodes import arity, index_of
-from semgp.jit.compile import inner
+from semgp.jit.compile import inlined, inner
+from semgp.jit.memory import pointer, start_of
 from semgp.problems.simulation import SimulationProblem, simulator
 
 SIDE, ACTIONS = 32, 600
-_MOVE, _RIGHT, _LOOK = 0, 1, 3  # 2 turns left
+_MOVE, _LOOK = 0, 0  # places among the terminals, and among the functions
+# Each node's words: where its subtree starts; its action; the subtree's first action; and the one
+# that follows the subtree. The last two are pairs: without food ahead, and with it.
+_START, _ACTION, _ENTRY, _NEXT, _WORDS = 0, 1, 2, 4, 6
 # Row: the columns that hold a pellet.
 TRAIL = {
     0: (1, 2, 3), 1: (3,), 2: (3, 25, 26, 27), 3: (3, 24, 29), 4: (3, 24, 29),
@@ -23,68 +27,68 @@ TRAIL = {
     22: (12, 26), 23: (12, 23), 24: (3, 4, 7, 8, 9, 10, 11, 16), 25: (1, 16), 26: (1, 16),
     27: (1, 8, 9, 10, 11, 12, 13, 14), 28: (1, 7), 29: (7,), 30: (2, 3, 4, 5),
 }  # fmt: skip
-_NO_CELLS, _NO_MOVES = np.empty(0, np.int32), np.empty((0, 4), np.int32)
+_NO_POSES, _PELLET = np.empty(0, np.int32), 3
 _STEPS = (0, 1), (1, 0), (0, -1), (-1, 0)  # by heading: east, south, west, north
 
 
 @inner
-def _link(program: np.ndarray) -> Any:
-    """Turn the tree into jumps: per node (action, next without food ahead, next with it)."""
-    jumps = np.empty((len(program), 3), np.int32)
-    starts, entries = np.empty(len(program), np.int32), np.empty(len(program), np.int32)
+def _link(program: np.ndarray, jumps: Any) -> None:
+    """Turn the tree into jumps from one action to the next. Looking takes no time, so has none."""
     for place in range(len(program)):
         node, first, start = program[place], place, place
         for _ in range(arity(node)):
             first = start - 1
-            start = starts[first]
-        is_sequence = arity(node) > 0 and index_of(node) > 0
-        starts[place], entries[place] = start, entries[first] if is_sequence else place
-    jumps[-1, 1] = entries[-1]  # the program repeats until time is up
+            start = jumps[first * _WORDS + _START]
+        own = place * _WORDS
+        jumps[own + _START], jumps[own + _ACTION] = start, index_of(node)
+        jumps[own + _ENTRY] = jumps[own + _ENTRY + 1] = own
+        hungry = place - 1 if arity(node) and index_of(node) == _LOOK else first
+        jumps[own + _ENTRY] = jumps[hungry * _WORDS + _ENTRY]
+        jumps[own + _ENTRY + 1] = jumps[first * _WORDS + _ENTRY + 1]
+    root = (len(program) - 1) * _WORDS
+    _lead(jumps, root, root + _ENTRY)  # the program repeats until time is up
     for place in range(len(program) - 1, -1, -1):
-        node, after, child = program[place], jumps[place, 1], place - 1
-        if arity(node) == 0:
-            jumps[place, 0], jumps[place, 2] = index_of(node), after
-        elif index_of(node) == 0:
-            hungry, fed = child, starts[child] - 1
-            jumps[hungry, 1] = jumps[fed, 1] = after
-            jumps[place, 0], jumps[place, 1], jumps[place, 2] = _LOOK, entries[hungry], entries[fed]
-        else:
-            for _ in range(arity(node)):
-                jumps[child, 1], after = after, entries[child]
-                child = starts[child] - 1
-    return jumps, entries[-1]
+        node, child, after = program[place], place - 1, place * _WORDS + _NEXT
+        for _ in range(arity(node)):
+            _lead(jumps, child * _WORDS, after)
+            after = after if index_of(node) == _LOOK else child * _WORDS + _ENTRY
+            child = jumps[child * _WORDS + _START] - 1
+
+
+@inlined
+def _lead(jumps: Any, node: int, pair: int) -> None:
+    jumps[node + _NEXT], jumps[node + _NEXT + 1] = jumps[pair], jumps[pair + 1]
 
 
 @simulator
-def walk(
-    program: Any,
-    outputs: Any,
-    errors: Any,
-    pellet_at: Any = _NO_CELLS,
-    ahead: Any = _NO_MOVES,
-    start: int = 0,
-) -> float:
-    """Outputs are the headings (1 to 4) of the moves made; errors mark the pellets left."""
-    jumps, place = _link(program)
+def walk(program: Any, outputs: Any, errors: Any, poses: Any = _NO_POSES, start: int = 0) -> float:
+    """Outputs are the headings (1 to 4) of the moves made; errors mark the pellets left.
+
+    `poses` has four words for each cell and heading: where the words for the pose after each of
+    the three actions start, and the number of the pellet ahead.
+    """
+    table = np.empty(len(program) * _WORDS, np.int32)
+    _link(program, pointer(start_of(table), np.int32))
     for pellet in range(len(errors)):
         errors[pellet] = 1
-    heading = moves = actions = 0
-    cell = start
-    left = len(errors)
-    while actions < len(outputs) and left > 0:
-        action, facing = jumps[np.uint32(place), 0], ahead[np.uint32(cell), np.uint32(heading)]
-        pellet = pellet_at[np.uint32(facing)]
-        food = pellet > 0 and errors[np.uint32(pellet - 1)] > 0
-        if action == _MOVE:
-            cell, outputs[np.uint32(moves)] = facing, heading + 1
-            moves += 1
-            if food:
-                errors[pellet - 1] = 0
+    pose, moves, left = start, 0, len(errors)
+    root = (len(program) - 1) * _WORDS
+    hungry, fed = table[root + _ENTRY], table[root + _ENTRY + 1]
+    for _ in range(len(outputs)):
+        # There is no branch on the action, which the processor could not predict.
+        jumps, around = pointer(start_of(table), np.int32), pointer(start_of(poses), np.int32)
+        pellet, place = around[pose + _PELLET], hungry
+        if errors[np.uint32(max(pellet - 1, 0))] * np.float32(pellet) > 0:
+            place = fed
+            if jumps[place + _ACTION] == _MOVE:
+                errors[np.uint32(pellet - 1)] = 0
                 left -= 1
-        elif action != _LOOK:
-            heading = (heading + (1 if action == _RIGHT else 3)) & 3
-        actions += action != _LOOK
-        place = jumps[np.uint32(place), 2] if food else jumps[np.uint32(place), 1]
+        action, hungry, fed = jumps[place + _ACTION], jumps[place + _NEXT], jumps[place + _NEXT + 1]
+        outputs[np.uint32(moves)] = ((pose >> 2 & 3) + 1) * (action == _MOVE)
+        moves += action == _MOVE
+        pose = around[pose + action]
+        if left == 0:
+            break
     return float(left)
 
 
@@ -108,8 +112,12 @@ class AntProblem(SimulationProblem):
             for down, across in _STEPS
         ]
         numbered = (food.cumsum() * food.ravel()).astype(np.int32)  # 0 for none, else from 1
+        facing = np.stack(ahead, axis=1).ravel()
+        cell, heading = np.divmod(np.arange(len(facing)), 4)
+        after = 4 * np.c_[facing, cell, cell] + (heading[:, None] + [0, 1, 3]) % 4
+        poses = np.c_[4 * after, numbered[facing]].astype(np.int32).ravel()
         super().__init__(
-            walk(pellet_at=numbered, ahead=np.stack(ahead, axis=1).astype(np.int32), start=start),
+            walk(poses=poses, start=16 * start),
             name=name,
             terminals=("move", "right", "left"),
             functions={each.name: each.arity for each in ANT_FUNCTIONS},
