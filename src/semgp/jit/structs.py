@@ -100,6 +100,19 @@ def load_field(context: Any, builder: Any, table: Any, offset: int, numba_type: 
     return borrowed_array(context, builder, numba_type, load(offset, _WORD.as_pointer()), shape)
 
 
+class _Number:
+    """Reads a field. Unlike a property, it gives way to a struct whose address was stored there."""
+
+    def __init__(self, offset: int, is_float: bool) -> None:
+        self._offset, self._is_float = offset, is_float
+
+    def __get__(self, struct: Any, owner: type) -> Any:
+        if struct is None:
+            return self
+        table = struct._table.view(np.float64) if self._is_float else struct._table
+        return table.item(self._offset)
+
+
 class Struct:
     """Subclass with annotated fields. Kernels may assign to numbers, and into arrays."""
 
@@ -117,7 +130,7 @@ class Struct:
                 numba_type = numba_type or hint._numba_type_
                 cls._layout[name] = cls._words, numba_type
                 if isinstance(numba_type, types.Number):
-                    setattr(cls, name, _number_at(cls._words, numba_type))
+                    setattr(cls, name, _Number(cls._words, numba_type == types.float64))
                 cls._words += words_of(numba_type)
         cls._writers = {name: (at, writer_of(each)) for name, (at, each) in cls._layout.items()}
 
@@ -133,12 +146,6 @@ class Struct:
         write(self._table, offset, value)
         if hasattr(value, "address") or isinstance(value, np.ndarray):  # it must outlive the struct
             vars(self)[name] = value
-
-
-def _number_at(offset: int, numba_type: Any) -> property:
-    if numba_type == types.float64:
-        return property(lambda struct: struct._table.view(np.float64).item(offset))
-    return property(lambda struct: struct._table.item(offset))
 
 
 def viewer(owner: type[Struct]) -> Any:
