@@ -40,7 +40,7 @@ def distillation_of(X, y, objective=Normal):
     data = Dataset(X, y.astype(float), naive.features(X.shape[1]))
     settings = Settings(semgp.Auto(), objective().adapted_to(data))
     selection = ModelSelection(data, settings, list(BUILT_IN.values()))
-    return Distillation(AdditiveSearch(selection, settings, 100), 0, [])
+    return Distillation(AdditiveSearch(selection, settings, 100, data.rows), 0, [])
 
 
 def test_it_suits_classes_and_noisy_numbers_of_several_columns():

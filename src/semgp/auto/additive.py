@@ -63,7 +63,9 @@ class AdditiveSearch:
         """Begin `search` anew on so many rows. The scaling stays, so its programs carry over."""
         seed, working, data = self._settings.seed, self._working, self.data
         if rows != data.rows:
-            working = self._selection.objective.for_sums(self.whole.sample(rows, seed), self.pilot)[1]
+            working = self._selection.objective.for_sums(self.whole.sample(rows, seed), self.pilot)[
+                1
+            ]
             data = self.structure.scale(working)
         self._null_deviance = Scorer(working, self.objective, 0.0).null_deviance / rows + 1e-300
         self.search = self.new_search(data, seed, starts=starts)
@@ -95,6 +97,7 @@ class AdditiveSearch:
             score,
             newton_steps=1 if objective.is_quadratic else tuning.NEWTON_STEPS,
             ridge=tuning.DISTILLED_RIDGE if node_penalty else regime.ridge,
+            most_tuned=tuning.TUNED_IN_A_SUM,
             also=self._given,
             variables=self._variables,
             max_terms=min(tuning.MOST_TERMS, max(1, data.rows // tuning.ROWS_PER_TERM)),

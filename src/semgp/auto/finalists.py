@@ -61,7 +61,8 @@ def law_behind(candidates: Sequence[Scored], plain: ModelSelection) -> Expressio
         return bool(np.mean(signs[1:] == signs[:-1]) >= tuning.SMOOTH_ERRORS)
 
     # A formula that is too long for a law may have followed the smooth error down to its noise.
-    if not (is_smooth := has_smooth_errors(best)) and len(best) <= tuning.MOST_EXACT_NODES:
+    longest = tuning.MOST_EXACT_NODES if is_plain else tuning.LONGEST_LAW
+    if not (is_smooth := has_smooth_errors(best)) and len(best) <= longest:
         return None
     for formula in sorted((each.expression for each in candidates), key=complexity):
         if (

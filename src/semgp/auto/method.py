@@ -30,7 +30,7 @@ class Auto:
 
     grammar: Grammar | None = None  # for new terms; None is `ADDITIVE`
     candidates: int = 60  # terms tried for each one that is taken
-    tuning_steps: int = 3
+    tuning_steps: int = 2
     reach: float = 10.0  # how many times its span on the rows a term may have; 0 lifts all guards
     size_classes: bool = True
     recovery: Sequence[str] = tuple(RECOVERY_GRAMMARS)

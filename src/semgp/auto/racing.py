@@ -31,7 +31,7 @@ class Race:
         self._stalled += generations
         if unexplained < self._to_beat:
             self._to_beat, self._stalled = tuning.RACE_PROGRESS * unexplained, 0
-        if self._stalled < tuning.RACE_PATIENCE:
+        if self._stalled < tuning.RACE_PATIENCE[self._stage]:
             return False
         self._stage, self._stalled = self._stage + 1, 0
         return True

@@ -20,6 +20,7 @@ from semgp.auto.grafts.search import Grafting
 from semgp.auto.method import LARGEST_SIZE
 from semgp.auto.noise_models import leading_place, share_formulas
 from semgp.auto.probes import look_for_a_switch, look_for_waves
+from semgp.auto.racing import Race
 from semgp.auto.recovery import Recovery
 from semgp.auto.scheduler import GRAFTING, RECOVERY, SUMS, Scheduler
 from semgp.checks import check_whole_number
@@ -35,7 +36,6 @@ from semgp.expressions.primitives import ADD, MUL, get_primitives
 from semgp.objectives.constants import free_places
 from semgp.objectives.likelihoods import Normal
 from semgp.objectives.score import LEAST_GAIN_PER_NODE
-from semgp.auto.racing import Race
 from semgp.selection.choosing import ModelSelection, Scored, best_of
 from semgp.selection.support import (
     FiniteParts,
@@ -64,9 +64,11 @@ class AutoSearch:
         self._allowed = list(dict.fromkeys([ADD, MUL, *functions, *settings.starting_functions]))
         constraints = self._constraints()
         # Whoever allows a longer formula than the default asks for accuracy.
-        least_gain = LEAST_GAIN_PER_NODE * min(1, tuning.FREE_SCALE.max_size / self._max_size) ** tuning.GP
+        least_gain = LEAST_GAIN_PER_NODE * min(1, tuning.FREE_SCALE.max_size / self._max_size) ** 2
         selections = [
-            ModelSelection(data, replace(settings, objective=each), functions, constraints, least_gain)
+            ModelSelection(
+                data, replace(settings, objective=each), functions, constraints, least_gain
+            )
             for each in settings.objective.alternatives(data)
         ]
         self._archives = [Archive(each, method.rounding) for each in selections]
@@ -112,7 +114,9 @@ class AutoSearch:
         self._leader, self._archive = leader, self._archives[leader]
         self._selection, self.objective = self._archive.selection, self._archive.selection.objective
         settings = self._settings
-        self._additive = AdditiveSearch(self._selection, settings, self._max_size, self._race.rows, pilot)
+        self._additive = AdditiveSearch(
+            self._selection, settings, self._max_size, self._race.rows, pilot
+        )
         self._distillation = Distillation(self._additive, settings.seed, self._ended)
         self._polished_loss = math.inf
 
@@ -122,7 +126,10 @@ class AutoSearch:
             if is_measurable:
                 return self._distillation.share(formula) == 0
             # A long, noisy table has no reference model, and rows enough to do without weights.
-            return self._data.rows <= tuning.SEARCH_ROWS or self._archives[0].unexplained < tuning.NOISY
+            return (
+                self._data.rows <= tuning.SEARCH_ROWS
+                or self._archives[0].unexplained < tuning.NOISY
+            )
 
         if self.has_ended or not (len(self._archives) > 1 or self._needs_new_pilot):
             return
@@ -207,7 +214,9 @@ class AutoSearch:
             return tuning.FIRST_ROUND
         if self._enumeration.is_on and self._data.rows <= tuning.TINY_TABLE:
             return tuning.LAB_ROUND if len(self._data.features) > 1 else tuning.CURVE_ROUND
-        return self._scheduler.plan(self._archive.target_is_rounded, self._unexplained, self._race.rows)
+        return self._scheduler.plan(
+            self._archive.target_is_rounded, self._unexplained, self._race.rows
+        )
 
     @contextmanager
     def _crediting(self, search: int) -> Iterator[None]:
@@ -269,7 +278,10 @@ class AutoSearch:
             return
         search.evolve(clock, search.generation + generations)
         if generations and not (self._race.is_over or clock.expired):
-            final, best = self._selection.final, self._additive.formula(search.expression(search.best_program))
+            final, best = (
+                self._selection.final,
+                self._additive.formula(search.expression(search.best_program)),
+            )
             if self._race.moves_on(final.unexplained(final.fitter.deviance(best)), generations):
                 self._additive.search_on(self._race.rows)
                 self._take_over_sums(search, clock)
@@ -394,8 +406,9 @@ class AutoSearch:
         steps, attempts, leader, polished_loss = state["progress"].tolist()
         self._grafting.restore(state, stored("grafted "))
         self._scheduler.state[:] = state["scheduler"]
+        first_rows = self._race.rows
         self._race.restore(state["race"])
-        if self._race.rows != self._additive.search.problem.rows:
+        if self._race.rows != first_rows:
             self._additive.search_on(self._race.rows)
         for pilot in stored("pilot "):
             self._lead_with(int(leader), pilot)

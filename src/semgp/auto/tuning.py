@@ -57,9 +57,13 @@ TOURNAMENT_SIZE = 3
 NEWTON_STEPS, NEWTON_HALVINGS, NEWTON_TOLERANCE = 8, 5, 0.3  # the last in nats
 TUNING_DAMPING, LEAST_TUNING_DAMPING, TUNING_TOLERANCE = 1e-3, 1e-6, 0.2  # likewise
 MOST_TUNED_CONSTANTS = 40
+# Of the additive search's constants at once. One term that breaks a guard spoils a step for all.
+TUNED_IN_A_SUM = 12
 
 # Guards
 LARGEST_EXPONENT = 12
+LEAST_SINE_GAIN = 0.08  # of the deviance, for a sine to enter a sum on noisy data
+MOST_SUM_CYCLES = 32  # of a sine in a sum; faster ones are left to the search for waves
 MOST_TABLE_USES = 1  # of each table of effects, in one sum
 SUPPORT_SHARE = 0.05  # of the rows, where that is fewer than the regime's support
 # Nats per row for a formula that may have a pole beside the rows, and more for one between them.
@@ -70,7 +74,7 @@ POLE_BESIDE_NATS, POLE_BETWEEN_NATS = 1.5, 15.0  # on top, however few the rows
 # The additive search
 SEARCH_ROWS = 4096
 RACED_ROWS, MOST_RACED_ROWS, MOST_RACED_CELLS = (1024, 4096), 16_384, 2**21
-RACE_PROGRESS, RACE_PATIENCE = 0.99, 20  # the last in generations
+RACE_PROGRESS, RACE_PATIENCE = 0.99, (15, 50)  # the last in generations, on each of those samples
 MOST_TERMS, ROWS_PER_TERM = 48, 4
 SIZE_CLASSES = 12
 WIDE_TABLE, FAVOURED_COLUMNS = 30, 12  # past that many columns, the most promising are drawn more
@@ -127,7 +131,7 @@ LAW_LIKE, SURELY_A_LAW = 0.02, 0.002  # shares of the deviance unexplained
 # The fixed shares, by whether the target is rounded and whether it fits like a law.
 PRIOR_SHARES = {
     (True, False): (0.05, 0.9, 0.05),
-    (True, True): (0.35, 0.35, 0.3),
+    (True, True): (0.25, 0.5, 0.25),
     (False, False): (0.2, 0.3, 0.5),
     (False, True): (0.3, 0.1, 0.6),
 }
@@ -209,4 +213,3 @@ MADE_UP_PER_ROW, WIDENED_ROWS, NEIGHBOURS = 4, 768, 8
 SCATTER = 0.3  # of a made-up row, in each column's standard deviations
 PLANTED_LINES, DISTILLED_RIDGE = 16, 0.1
 SAME_FIT = 0.3  # nats within which maximum-likelihood constants replace distilled ones
-GP=2

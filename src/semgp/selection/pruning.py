@@ -56,4 +56,4 @@ def without_weak_sines(selection: ModelSelection, formula: Expression) -> Expres
     scorer = selection.final
     fit = scorer.refit(selection.simplify(flat), _STEPS // 4)
     is_weak = scorer.fitter.deviance(formula) > (1 - _LEAST_SINE_GAIN) * fit.deviance
-    return fit.expression if is_weak else formula
+    return fit.expression if is_weak or not selection.allows(formula) else formula

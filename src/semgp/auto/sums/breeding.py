@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from semgp.auto.sums.constants import tune
-from semgp.auto.sums.guards import is_forbidden, overuses_a_table, passes_guards
+from semgp.auto.sums.guards import is_a_weak_sine, is_forbidden, overuses_a_table, passes_guards
 from semgp.auto.sums.proposing import propose_term
 from semgp.auto.sums.state import (
     CURVATURE,
@@ -149,6 +149,7 @@ def improve(run: Any, mother: Any, father: Any, candidates: int, rounds: int, st
     while total.count > total.fixed and random_unit(run) < DROP_CHANCE:
         drop_term(total, total.fixed + random_index(run, total.count - total.fixed))
     deviance, kept = _settle(total), np.empty(len(total.proposer.candidate), np.int64)
+    total.first_tuned = total.fixed
     for turn in range(rounds):
         # The first pick is taken even at a loss, which tuning its constants may yet repay.
         best, place, length = np.inf if turn == 0 else -LEAST_GAIN, 0, 0
@@ -161,12 +162,14 @@ def improve(run: Any, mother: Any, father: Any, candidates: int, rounds: int, st
             if len(candidate):
                 cost, column, sign = best_use(total, candidate, deviance, room)
                 is_better = cost < best and not overuses_a_table(total, candidate, column)
+                is_better = is_better and not is_a_weak_sine(total, candidate, column, cost)
                 if is_better and passes_guards(total, candidate, sign):
                     best, place, length = cost, column, len(candidate)
                     copy_bytes(start_of(kept), start_of(candidate), 8 * length)
         if length == 0:
             break
         total.count, total.beta[place] = max(total.count, place + 1), 0.0
+        total.first_tuned = total.first_tuned if turn else place
         put_term(total, place, kept[:length])
         deviance = refit(total)
     deviance = tune(total, steps, _settle(total))

@@ -32,7 +32,9 @@ def _linearise(total: Any) -> int:
         pointer(total.sample_weights, np.float32),
         np.empty(len(tuned), np.int64),
     )
-    for term in range(total.fixed, total.count):
+    free = total.count - total.fixed
+    for turn in range(free):
+        term = total.fixed + (total.first_tuned - total.fixed + turn) % free
         program, wanted = term_of(total, term), 0
         for node in range(len(program)):
             if is_constant(program[node]) and found + wanted < len(tuned):

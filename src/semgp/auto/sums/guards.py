@@ -6,13 +6,20 @@ import numpy as np
 from numba import types
 
 from semgp.auto.sums.state import PLUS, SPARE, TIMES, Guards, Sum, row_of, standardise, term_of
-from semgp.auto.tuning import LARGEST_EXPONENT, LAW_LIKE, MOST_TABLE_USES
+from semgp.auto.tuning import (
+    LARGEST_EXPONENT,
+    LAW_LIKE,
+    LEAST_SINE_GAIN,
+    MOST_SUM_CYCLES,
+    MOST_TABLE_USES,
+)
 from semgp.evaluation.intervals import range_of
 from semgp.evaluation.slopes import slope_of
 from semgp.expressions.nodes import PROGRAM, arity, index_of, is_constant, subtree, value_of
 from semgp.jit.compile import entry_of, inner, noinline
 from semgp.jit.memory import pointer
 from semgp.jit.plugins import caller
+from semgp.objectives.score import nats
 
 _EITHER, _NEITHER = 0, 2
 _SIGN = types.int64(Sum._numba_type_, PROGRAM)
@@ -95,6 +102,44 @@ def overuses_a_table(total: Any, program: np.ndarray, replaced: int) -> bool:
     return check != 0 and _call_overuses(check, (total, program, replaced))
 
 
+@inner
+def _has_sine(guards: Any, program: np.ndarray) -> bool:
+    for node in program:
+        if node == guards.sine or node == guards.cosine:
+            return True
+    return False
+
+
+@inner
+def is_a_weak_sine(total: Any, program: np.ndarray, replaced: int, change: float) -> bool:
+    """Model selection would take such a sine out, and with it all that was built around it."""
+    guards = total.guards
+    if (
+        guards.reach == 0
+        or total.deviance < LAW_LIKE * total.rows
+        or not _has_sine(guards, program)
+    ):
+        return False
+    if replaced < total.count and _has_sine(guards, term_of(total, replaced)):
+        return False
+    rest = (1 - LEAST_SINE_GAIN) * total.deviance
+    return change > nats(total.score, rest) - nats(total.score, total.deviance)
+
+
+@noinline
+def _span_on_rows(total: Any, program: np.ndarray) -> tuple[float, float]:
+    """The range of a term's outputs, and on how many rows they vary, in effect."""
+    centred = row_of(total.vectors, SPARE)
+    spread = standardise(total, program, centred)[1]
+    weights = pointer(total.sample_weights, np.float32)
+    least = most = fourth_powers = 0.0
+    for i in range(total.rows):
+        value = centred[i] / spread
+        least, most = value if value < least else least, value if value > most else most
+        fourth_powers += (weights[i] * value * value) ** 2
+    return spread * (most - least), total.rows * total.rows / fourth_powers
+
+
 @noinline
 def passes_guards(total: Any, program: np.ndarray, weight: float) -> bool:
     """Whether a term is defined all over the box, and stays near what it gives on the rows."""
@@ -115,21 +160,13 @@ def passes_guards(total: Any, program: np.ndarray, weight: float) -> bool:
             program[place] in (guards.sine, guards.cosine)
             and total.deviance > LAW_LIKE * total.rows
         ):
-            angle = subtree(program, place - 1)
-            low, high = range_of(guards.rules, angle, guards.box, total.intervals)
-            if high - low < 2 * np.pi:
+            # As model selection does, it counts the cycles on the rows, not on the whole box.
+            cycles = _span_on_rows(total, subtree(program, place - 1))[0] / (2 * np.pi)
+            if not 1 <= cycles <= MOST_SUM_CYCLES:
                 return False
     low, high = range_of(guards.rules, program, guards.box, total.intervals)
     if low != low:
         return False
-    centred = row_of(total.vectors, SPARE)
-    spread = standardise(total, program, centred)[1]
-    weights = pointer(total.sample_weights, np.float32)
-    least = most = fourth_powers = 0.0
-    for i in range(total.rows):
-        value = centred[i] / spread
-        least, most = value if value < least else least, value if value > most else most
-        fourth_powers += (weights[i] * value * value) ** 2
+    span, support = _span_on_rows(total, program)
     # A term that varies on a handful of rows fits their noise, and is wild just beyond them.
-    is_supported = len(program) == 1 or total.rows * total.rows >= guards.support * fourth_powers
-    return is_supported and high - low <= guards.reach * spread * (most - least)
+    return (len(program) == 1 or support >= guards.support) and high - low <= guards.reach * span

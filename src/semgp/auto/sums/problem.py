@@ -87,6 +87,7 @@ class SumProblem(TableProblem):
         max_terms: int,
         newton_steps: int = 1,
         ridge: float = 0.0,
+        most_tuned: int = tuning.MOST_TUNED_CONSTANTS,
         also: Sequence[Primitive] = (),  # allowed in planted sums, but never proposed
         logs: Sequence[int] = (),
         fixed_terms: int = 0,
@@ -109,7 +110,7 @@ class SumProblem(TableProblem):
             "divide": nodes.get(DIV, 0),
             "wrapper": nodes.get(wrapper, 0) if wrapper else 0,
         }
-        guards, self._has_shapes = Guards(), bool(shapes)
+        guards, self._has_shapes, self._most_tuned = Guards(), bool(shapes), most_tuned
         if box is not None:
             guards = Guards(
                 reach=reach,
@@ -149,7 +150,7 @@ class SumProblem(TableProblem):
         workspace = super().workspace(primitives, longest, 0)
         machine, slots = workspace.machine, self._shared["max_terms"] + 2
         machine.columns = address_of(self.tiles)
-        width, stride = slots + tuning.MOST_TUNED_CONSTANTS, machine.stride // 4
+        width, stride = slots + self._most_tuned, machine.stride // 4
         columns = aligned((width, stride), np.float32)
         columns[0] = 1
         proposer = Proposer(
@@ -176,7 +177,7 @@ class SumProblem(TableProblem):
             vectors=aligned((5, stride), np.float32),
             equations=normal_equations(slots),
             tuning_equations=normal_equations(width),
-            tuned=np.empty((tuning.MOST_TUNED_CONSTANTS, 3), np.int64),
+            tuned=np.empty((self._most_tuned, 3), np.int64),
             scratch=np.zeros((2, slots)),
             intervals=np.empty((longest, 2)),
             **slopes,

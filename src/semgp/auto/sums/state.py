@@ -84,6 +84,7 @@ class Sum(Struct):
     tuning_equations: NormalEquations  # of the weights and the constants inside the terms
     tuned: IntRows  # (term, node, value before the step) of each of those constants
     tuned_count: int
+    first_tuned: int  # the term whose constants come first, since `tuned` may not hold all
     scratch: DoubleRows
     intervals: DoubleRows
     slope_rules: SlopeRules
