@@ -79,7 +79,8 @@ class AutoSearch:
             Grafting(selections[0], settings.seed),
             bool(self._recovery.attempts),
         )
-        grafts = method.grafting and seeks_laws and data.rows > tuning.TINY_TABLE
+        self._may_graft = method.grafting and seeks_laws and data.rows >= tuning.LEAST_GRAFTED_ROWS
+        grafts = self._may_graft and data.rows > tuning.TINY_TABLE
         self._scheduler = Scheduler([seeks_laws, True, grafts])
         self._race = Race(data, is_on=settings.objective.strata(data.y) is None)
         self.steps = self._attempts = 0
@@ -213,7 +214,9 @@ class AutoSearch:
         if self.steps == 0:
             return tuning.FIRST_ROUND
         if self._enumeration.is_on and self._data.rows <= tuning.TINY_TABLE:
-            return tuning.LAB_ROUND if len(self._data.features) > 1 else tuning.CURVE_ROUND
+            plan = tuning.LAB_ROUND if len(self._data.features) > 1 else tuning.CURVE_ROUND
+            is_clean = self._unexplained < tuning.ALL_BUT_EXACT and not self._archive.target_is_rounded
+            return plan._replace(grafts=tuning.GRAFTS_ON_A_TINY_TABLE * (is_clean and self._may_graft))
         return self._scheduler.plan(
             self._archive.target_is_rounded, self._unexplained, self._race.rows
         )

@@ -62,7 +62,7 @@ TUNED_IN_A_SUM = 12
 
 # Guards
 LARGEST_EXPONENT = 12
-LEAST_SINE_GAIN = 0.08  # of the deviance, for a sine to enter a sum on noisy data
+LEAST_SINE_GAIN = 0.08  # of the deviance, for a wave to be added
 MOST_SUM_CYCLES = 32  # of a sine in a sum; faster ones are left to the search for waves
 MOST_TABLE_USES = 1  # of each table of effects, in one sum
 SUPPORT_SHARE = 0.05  # of the rows, where that is fewer than the regime's support
@@ -132,8 +132,8 @@ LAW_LIKE, SURELY_A_LAW = 0.02, 0.002  # shares of the deviance unexplained
 PRIOR_SHARES = {
     (True, False): (0.05, 0.9, 0.05),
     (True, True): (0.25, 0.5, 0.25),
-    (False, False): (0.2, 0.3, 0.5),
-    (False, True): (0.3, 0.1, 0.6),
+    (False, False): (0.15, 0.3, 0.55),
+    (False, True): (0.2, 0.07, 0.73),
 }
 MEMORY, LEARNT_WEIGHT, LEAST_PAYOFF = 0.8, 0.5, 1e-4
 LEAST_GRAFTS = 6  # at a time
@@ -172,6 +172,8 @@ LAB_COLUMNS = 3  # at most, in a small table that is taken to come from an exper
 TINY_TABLE = 60  # rows
 # There the exhaustive search gets most of the time, and with one column nearly all.
 LAB_ROUND, CURVE_ROUND = Round(2, 1, 0), Round(0, 1, 0)
+# Unless the target has no noise and the rows are enough, when grafting gets so many steps too.
+LEAST_GRAFTED_ROWS, GRAFTS_ON_A_TINY_TABLE = 20, 8
 
 # The exhaustive search
 ENUMERATED_COLUMNS, ENUMERATED_TABLE_ROWS = 4, 300  # at most, for it to run

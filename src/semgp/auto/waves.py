@@ -159,10 +159,9 @@ class WaveSearch:
                 for x in rough[: tuning.FITTED_WAVES]
             )
             scored = [self._rough(selection.simplify(each)) for each in fits]
-            gain = best.cost - min((each.cost for each in scored), default=math.inf)
-            if not gain > tuning.WAVE_SHARE * scorer.data.rows / 2:
+            to_beat, best = best, best_of([best, *scored])
+            if not best.deviance < (1 - tuning.LEAST_SINE_GAIN) * to_beat.deviance:
                 return
-            best = best_of(scored)
             yield best.expression
 
     def _rough(self, formula: Expression) -> Scored:

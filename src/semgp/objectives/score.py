@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from semgp.expressions.expression import Expression, Feature
-from semgp.expressions.primitives import ADD, MUL, NEG, SUB, Primitive
+from semgp.expressions.expression import Expression, Feature, features_of, subtrees
+from semgp.expressions.primitives import ADD, COS, MUL, NEG, SIN, SUB, Primitive
 from semgp.expressions.simple_numbers import SURPRISE_OF_ONE, as_simple
 from semgp.jit.compile import inner
 from semgp.jit.structs import Struct
 
 # However many rows there are, a node must cut the deviance by about this share to be worth reading.
 LEAST_GAIN_PER_NODE = 0.0006
+_WAVE_DISCOUNT, _WAVE_NODES = 7.0, 5
 # Nats for a function that is rarer in laws, harder to read or better at fitting noise than + and *.
 _OPERATOR_COSTS = {"exp": 1.5, "square": 2.0, "sqrt": 2.0, "pow": 2.0, "log": 3.0, "tanh": 4.0}
 _OPERATOR_COSTS |= dict.fromkeys(("abs", "min", "max", "if_positive", "floor"), 3.0)
@@ -46,11 +47,22 @@ def _is_straight(expression: Expression) -> bool:
     )
 
 
+def _further_waves(expression: Expression) -> int:
+    """Sines of a line in one column, past the first in that column, which made them likely."""
+    roots = [at for at, node in enumerate(expression) if node is SIN or node is COS]
+    parts = subtrees(expression) if len(roots) > 1 else []
+    angles = (expression[parts[at][0] : at] for at in roots if parts)
+    columns = [features_of(x) for x in angles if 1 < len(x) <= _WAVE_NODES and _is_straight(x)]
+    single = [each[0] for each in columns if len(each) == 1]
+    return len(single) - len(set(single))
+
+
 def complexity(expression: Expression, costs: Mapping[str, float] = NO_COSTS) -> float:
     """The length of a formula's description, in nats: about one for each node."""
     columns = [node for node in expression if isinstance(node, Feature)]
     total = len(columns) + _REPEAT_COST * min(len(columns) - len(set(columns)), _MOST_REPEATS)
     total += 0.0 if _is_straight(expression) else _CURVE_COST
+    total -= _WAVE_DISCOUNT * _further_waves(expression)
     for node in expression:
         if isinstance(node, Primitive):
             total += operator_cost(node, costs)

@@ -36,6 +36,7 @@ _UNARY: dict[Expression, int] = {
     (1.0, A, SUB): 4,
     **{(-1.0, A, MUL, each): 3 for each in (SQRT, LOG)},
     (-1.0, A, MUL, EXP): 4,
+    (A, ASIN): 4,
 }
 _BINARY: dict[Expression, int] = {(A, B, MUL): 1, (A, B, DIV): 1, (A, B, ADD): 2, (A, B, SUB): 2}
 _COMMUTING = (A, B, MUL), (A, B, ADD)
@@ -185,7 +186,8 @@ def variations(
     count, low, high = len(parts), values.min(axis=1)[:, None], values.max(axis=1)[:, None]
     sizes = np.median(abs(values), axis=1)[:, None] + 1e-300
     jitter = np.exp(rng.uniform(-0.8, 0.8, (count, 4)))
-    gains = jitter * [0.2, 0.9, 3, -0.7] / sizes
+    gains = jitter * [1, 0.9, 3, -0.7] / sizes
+    gains[:, :1] = 0.44 * jitter[:, :1] / np.maximum(-low, high)  # within the reach of asin
     # A root or a pole is likeliest just beyond the values.
     shifts = np.hstack([low, low, high, high]) + jitter * [-0.03, -0.7, 0.03, 0.7] * sizes
     numbers = np.r_[gains.ravel(), shifts.ravel(), _POWERS]
