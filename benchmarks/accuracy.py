@@ -10,6 +10,7 @@ from scipy.special import logit
 from sklearn.ensemble import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
     RandomForestClassifier,
 )
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -135,6 +136,19 @@ def regression(data, part="all", splits=range(3)):
     summarise("Test R², 75/25 splits", runs)
     wide = runs.pivot_table("score", ["table", "seed"], "model")
     print("Worst split, minus linear:", wide.sub(wide.linear, axis=0).min().round(3).to_dict())
+
+
+def long_tables(data, seconds=30, splits=(1,)):
+    """Those of over 5,000 rows. Racing was developed on another split of three of them."""
+    frames = {x.name.split(".")[0]: pd.read_csv(x) for x in sorted(data.glob("pmlb/*.csv.gz"))}
+    tables = {name: (f.iloc[:, :-1], f.iloc[:, -1]) for name, f in frames.items()}
+    tables = {k: v for k, v in (tables | regression_tables(data)).items() if len(v[1]) > 5000}
+    models = {
+        "semgp": ours(semgp.SymbolicRegressor, max_time=seconds),
+        "semgp, 400 nodes": ours(semgp.SymbolicRegressor, max_time=seconds, max_size=400),
+        "boosting": peer(lambda seed: HistGradientBoostingRegressor(random_state=seed)),
+    }
+    summarise(f"Test R² in {seconds} s", compare(tables, models, splits, classifying=False))
 
 
 CLASS_PEERS = {

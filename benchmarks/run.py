@@ -17,10 +17,10 @@ SELF_CONTAINED = (
     "likelihoods",
 )
 # Each is a function of that name in its module.
-PARTS = dict.fromkeys(("regression", "rare_classes", "calibration"), "accuracy")
+PARTS = dict.fromkeys(("regression", "rare_classes", "calibration", "long_tables"), "accuracy")
 PARTS |= dict.fromkeys(("curves", "nist", "real"), "small_tables")
-PARTS |= dict.fromkeys(("equations", "signals"), "suites")
-ON_DATA = *PARTS, "laws", "ablation", "geometric", "templates", "intervals"
+PARTS |= dict.fromkeys(("equations", "grafting", "signals"), "suites")
+ON_DATA = *PARTS, "laws", "ablation", "pysr_peer", "geometric", "templates", "intervals"
 
 
 def main():

@@ -1,7 +1,8 @@
-"""Exact recovery of deep equations, and of random waves and steps, with parts turned off."""
+"""Exact recovery of suites of equations, and of random waves and steps."""
 
-import time
 import warnings
+from contextlib import ExitStack
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,14 @@ from joblib import Parallel, delayed
 import semgp
 
 ROWS, LARGEST_ERROR, MOST_NODES = 1000, 1e-8, 80
+DEEP = ["Livermore2", "phybench"]
+ABLATIONS = {
+    "everything": (),
+    "no grafting": ({"grafting": False},),
+    "a library of 100": ({}, {"semgp.auto.grafts.tuning.LIBRARY_SIZE": 100}),
+    "no memory of behaviours": ({}, {"semgp.auto.grafts.tuning.VISIT_PENALTY": 0}),
+    "fixed shares": ({}, {"semgp.auto.tuning.LEARNT_WEIGHT": 0}),
+}
 # Each letter is drawn anew for each table, and f and g give up to a cycle for every four rows.
 SIGNALS = {
     "sine": "a * sin(f * t + p) + b",
@@ -36,47 +45,72 @@ def rows_of(equation, rng):
     return X.iloc[kept], np.asarray(y)[kept]
 
 
-def recover(equation, seconds, parts):
-    warnings.simplefilter("ignore")
+def problem(equation, dummies=0):
+    """Rows to fit, and fresh ones to check on. Dummies are columns of any size that do nothing."""
     rng = np.random.default_rng(0)
-    (X, y), (X_new, y_new), started = (
-        rows_of(equation, rng),
-        rows_of(equation, rng),
-        time.perf_counter(),
+    tables, powers = (
+        [rows_of(equation, rng), rows_of(equation, rng)],
+        rng.integers(-32, 33, dummies),
     )
-    formula = (
-        semgp.SymbolicRegressor(semgp.Auto(**parts), max_time=seconds, random_state=0)
-        .fit(X, y)
-        .formula_
-    )
-    is_close = np.mean(abs(formula.evaluate(X_new) / y_new - 1) < LARGEST_ERROR) >= 0.95
-    return is_close and formula.size <= MOST_NODES, time.perf_counter() - started
+    for X, _ in tables:
+        for at, power in enumerate(powers):
+            X.insert(0, f"dummy{at}", 10.0 ** rng.uniform(power - 1, power + 1, len(X)))
+    return tables
 
 
-def equations(data, seconds=4, variants=({}, {"grafting": False, "waves": False})):
-    """Grafting was developed on Livermore2's even rows, so only its odd ones are used."""
-    mixed = pd.read_csv(data / "equations" / "mixed.csv")
-    suites = {
-        "Livermore2": mixed[mixed.set == "Livermore2"][1::2],
-        "phybench": mixed[mixed.set == "phybench"],
-    }
-    rows = []
-    for name, suite in suites.items():
-        for parts in variants:
-            found = np.array(
-                Parallel(-1)(
-                    delayed(recover)(each, seconds, parts) for each in suite.to_dict("records")
-                )
-            )
-            rows.append(
-                {
-                    "suite": name,
-                    "off": ", ".join(parts),
-                    "recovered": int(found[:, 0].sum()),
-                    "of": len(found),
-                }
-            )
-    show(f"Equations in {seconds} s", rows)
+def is_recovered(outputs, y, size):
+    return np.mean(abs(outputs / y - 1) < LARGEST_ERROR) >= 0.95 and size <= MOST_NODES
+
+
+def recover(equation, seconds, dummies=0, parts=None, numbers=None):
+    """`parts` are fields of `Auto`, and `numbers` replace tuned ones, by their full names."""
+    warnings.simplefilter("ignore")
+    (X, y), (X_new, y_new) = problem(equation, dummies)
+    model = semgp.SymbolicRegressor(semgp.Auto(**parts or {}), max_time=seconds, random_state=0)
+    with ExitStack() as stack:
+        for name, value in (numbers or {}).items():
+            stack.enter_context(patch(name, value))
+        formula = model.fit(X, y).formula_
+    return is_recovered(formula.evaluate(X_new), y_new, formula.size)
+
+
+def load(data):
+    """The search was developed on every other equation of each suite, and the rest are `unseen`."""
+    mixed, srsd = (pd.read_csv(data / "equations" / f"{x}.csv") for x in ("mixed", "srsd"))
+    table = pd.concat([mixed, srsd.assign(set="SRSD")], ignore_index=True)
+    table["unseen"] = table.groupby("set").cumcount() % 2 == 1
+    table["suite"] = table.set.where(table.set.isin([*DEEP, "SRSD"]), "others")
+    return table
+
+
+def recovered(table, *settings):
+    return Parallel(-1)(delayed(recover)(each, *settings) for each in table.to_dict("records"))
+
+
+def equations(data, seconds=10):
+    table = load(data)
+    mixed, srsd = table[table.suite != "SRSD"], table[table.suite == "SRSD"]
+    runs = pd.concat(
+        [
+            mixed.assign(found=recovered(mixed, seconds)),
+            srsd.assign(found=recovered(srsd, None)),
+            srsd.assign(found=recovered(srsd, None, 3), suite="SRSD, 3 dummies"),
+        ]
+    )
+    counts = runs.groupby(["suite", "unseen"]).found.agg(["sum", "size"])
+    show(f"Equations in {seconds} s; SRSD in the default budget", counts)
+    missed = runs[runs.suite.isin(DEEP) & runs.unseen & ~runs.found]
+    found = sum(recovered(missed, 6 * seconds))
+    print(f"Of the {len(missed)} deep, unseen misses, {6 * seconds} s finds {found}", flush=True)
+
+
+def grafting(data, seconds=3):
+    table = load(data).query("unseen and suite in @DEEP")
+    rows = [
+        {"search": name, "recovered": sum(recovered(table, seconds, 0, *changes))}
+        for name, changes in ABLATIONS.items()
+    ]
+    show(f"Ablation on {len(table)} deep, unseen equations, {seconds} s", rows)
 
 
 def find_signal(text, noise, seed, parts):

@@ -215,8 +215,12 @@ class AutoSearch:
             return tuning.FIRST_ROUND
         if self._enumeration.is_on and self._data.rows <= tuning.TINY_TABLE:
             plan = tuning.LAB_ROUND if len(self._data.features) > 1 else tuning.CURVE_ROUND
-            is_clean = self._unexplained < tuning.ALL_BUT_EXACT and not self._archive.target_is_rounded
-            return plan._replace(grafts=tuning.GRAFTS_ON_A_TINY_TABLE * (is_clean and self._may_graft))
+            is_clean = (
+                self._unexplained < tuning.ALL_BUT_EXACT and not self._archive.target_is_rounded
+            )
+            return plan._replace(
+                grafts=tuning.GRAFTS_ON_A_TINY_TABLE * (is_clean and self._may_graft)
+            )
         return self._scheduler.plan(
             self._archive.target_is_rounded, self._unexplained, self._race.rows
         )

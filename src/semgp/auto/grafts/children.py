@@ -72,7 +72,8 @@ class Children:
     def _regressions(self) -> list[Regression]:
         """At many sites for a bare graft, and at a few for one inside a function."""
         regressions = Regressions(self._formula, self._needs, self._roots)
-        plain = filter(None, map(regressions.at, self._sites[: tuning.PLAIN_SITES]))
+        most = None if len(self._formula) <= tuning.SHORT_FORMULA else tuning.PLAIN_SITES
+        plain = filter(None, map(regressions.at, self._sites[:most]))
         sites = [
             x for x in self._sites if x.joint is ADD or (not x.joint and self._sizes[x.node] > 1)
         ]

@@ -57,7 +57,8 @@ class Pool:
         """
         longest = math.inf
         if rng.random() < tuning.CAPPED_SHARE:
-            longest = (1.2 * self.best(0.1).length + 15) * rng.uniform(tuning.LOWEST_CAP, 1)
+            top = 1.2 * self.best(0.1).length + 15
+            longest = tuning.LOWEST_CAP * (top / tuning.LOWEST_CAP) ** rng.random()
 
         def cost(tree: Tree) -> float:
             familiarity = self.visits[tree.behaviour] ** tuning.VISIT_POWER

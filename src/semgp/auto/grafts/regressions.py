@@ -5,7 +5,7 @@ A few products of matrices then rank a whole library of subtrees, at many sites 
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from semgp.objectives.constants import free_places
 
 LOGARITHM = Transform(lambda y: np.log(abs(y)), np.reciprocal, (), (EXP,))
 TRANSFORMS = {SQUARE: 3, INVERSE: 2, LOGARITHM: 1, GROWTH: 1}  # with their odds
-_LEAST_NOVELTY = np.float32(1e-5)  # what float32 can tell apart, as a share of a squared length
+_MOST_IN_FLOAT64 = 2000  # subtrees
 
 
 class Regression(NamedTuple):
@@ -99,24 +99,49 @@ def errors_left(
     for own, each in zip(units, regressions, strict=True):
         own[: len(each.design)] = each.design
     units /= lengths(units)
-    gram = units @ units.transpose(0, 2, 1) + 1e-11 * np.eye(units.shape[1])
-    basis = np.linalg.solve(np.linalg.cholesky(gram), units)
+    # The faint ridge gives rows of padding, and constants that repeat others, no direction.
+    ridge = np.broadcast_to(1e-8 * np.eye(units.shape[1]), (count, units.shape[1], units.shape[1]))
+    basis = np.linalg.qr(np.concatenate([units, ridge], axis=2).transpose(0, 2, 1))[0]
+    basis = basis[:, :rows].transpose(0, 2, 1)
     rest = np.array([each.wanted for each in regressions])[:, None]
     rest = rest - rest @ basis.transpose(0, 2, 1) @ basis
     sizes = lengths(rest)
-    slopes = units[:, :1]
-    probes = _single(np.concatenate([rest / sizes, basis], axis=1) * slopes)
+    slopes = units[:, 0]
+    probes = np.concatenate([rest / sizes, basis], axis=1) * slopes[:, None]
     found = []
     for library in libraries:
-        products = (probes.reshape(-1, rows) @ library.outputs.T).reshape(
-            count, -1, len(library.outputs)
-        )
-        own = _single(slopes[:, 0] ** 2) @ library.squares.T + np.float32(1e-30)
-        novelty = np.maximum(
-            own - np.einsum("skn,skn->sn", products[:, 1:], products[:, 1:]), _LEAST_NOVELTY * own
-        )
-        found.append(np.log(np.maximum(1 - products[:, 0] ** 2 / novelty, _LEAST_NOVELTY)))
-    return [each + 2 * np.log(sizes[:, 0]).astype(np.float32) for each in found]
+        shares = np.zeros((count, len(library.values)))
+        close = np.arange(len(library.values))
+        if len(close) > _MOST_IN_FLOAT64:
+            shares += _shares_left(
+                _single(probes), _single(slopes**2), library.outputs, library.squares
+            )
+            # Subtrees that leave less than float32 can tell apart are the very ones that matter.
+            close = np.flatnonzero(shares.min(axis=0) < 100 * _resolution(np.float32))[
+                :_MOST_IN_FLOAT64
+            ]
+        values = library.values[close] / lengths(library.values[close])
+        shares[:, close] = _shares_left(probes, slopes**2, values, values**2)
+        found.append(np.log(shares.astype(np.float32)) + 2 * np.log(sizes[:, 0]).astype(np.float32))
+    return found
+
+
+def _resolution(element: Any) -> float:
+    """As a share of a squared length."""
+    return 100 * float(np.finfo(element).eps)
+
+
+def _shares_left(
+    probes: np.ndarray, weights: np.ndarray, outputs: np.ndarray, squares: np.ndarray
+) -> np.ndarray:
+    """A site's first probe is what it wants, and the rest span what it can already give."""
+    products = (probes.reshape(-1, outputs.shape[1]) @ outputs.T).reshape(
+        *probes.shape[:2], len(outputs)
+    )
+    own, least = weights @ squares.T, _resolution(outputs.dtype)
+    novelty = own - np.einsum("skn,skn->sn", products[:, 1:], products[:, 1:])
+    novelty = np.maximum(novelty, least * own) + np.finfo(outputs.dtype).tiny
+    return np.maximum(1 - products[:, 0] ** 2 / novelty, least)
 
 
 def lengths(vectors: np.ndarray) -> np.ndarray:

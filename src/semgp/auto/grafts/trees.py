@@ -51,11 +51,11 @@ class TreeFitter:
 
     def tidied(self, formula: Expression) -> list[Tree]:
         """Simplified and without its weak constants, and with them too if they matter after all."""
-        fits = [self._fit(self._selection.simplify(formula))]
+        fits = [self._settled(self._selection.simplify(formula))]
         for _ in range(2):
             if (shorter := self._without_weak_constants(fits[-1])) is None:
                 break
-            trial = self._fit(self._selection.simplify(shorter))
+            trial = self._settled(self._selection.simplify(shorter))
             if self._loss(trial) < self._loss(fits[-1]) + tuning.SAME_LOSS:
                 fits.pop()
             fits.append(trial)
@@ -69,6 +69,15 @@ class TreeFitter:
 
     def _fit(self, formula: Expression) -> Fit:
         return self._fitter.fit(formula, free_places(formula), tuning.STEPS)
+
+    def _settled(self, formula: Expression) -> Fit:
+        """The right form often gains slowly at first, along a narrow valley, and then falls away."""
+        before, fit = math.inf, self._fit(formula)
+        for _ in range(tuning.MOST_FITS):
+            if not self._loss(fit) < before - tuning.SAME_LOSS:
+                break
+            before, fit = self._loss(fit), self._fit(fit.expression)
+        return fit
 
     def _loss(self, fit: Fit) -> float:
         return max(math.log(fit.deviance + 1e-300) - self._null_loss, LEAST_LOSS)

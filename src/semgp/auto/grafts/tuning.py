@@ -17,12 +17,13 @@ HANDICAP = 0.025  # the penalty on a subtree's cost, when subtrees are ranked
 # Choosing a parent
 PENALTIES = 0.04, 0.3  # each step draws one between these
 CONSTANT_LENGTH = 2.0  # what a fitted constant adds to a tree's length
-CAPPED_SHARE, LOWEST_CAP = 0.7, 0.25  # of the steps; of the best tree's length
+CAPPED_SHARE, LOWEST_CAP = 0.7, 14  # of the steps; a length
 VISIT_PENALTY, VISIT_POWER = 0.15, 1.5
 KEPT_TREES = 120  # between rounds
 
 # Children of one parent
 PLAIN_SITES, CURVED_SITES, VARIED_PARTS = 14, 3, 12
+SHORT_FORMULA = 15  # nodes, up to which every site is tried
 SINGLE_GRAFTS, LOOSENED_GRAFTS, SUMS, PRODUCTS, CUTS = 10, 3, 2, 4, 6
 SAVING = 0.04  # for each node that a graft replaces
 DISTRIBUTED_SHARE, MOST_DISTRIBUTED = 0.25, 20  # of the brackets; nodes that this may add
@@ -30,7 +31,7 @@ SUM_CANDIDATES, SUM_TERMS = (600, 200), 14  # the cheapest subtrees and the best
 SUM_HANDICAP = 0.1
 
 # Fitting and keeping them
-STEPS, LONGEST = 6, 80
+STEPS, MOST_FITS, LONGEST = 6, 5, 80
 WEAK = 10.0  # the square of a constant over its standard error, below which it is tried at 0
 SAME_LOSS = 0.3
 KEPT_GRAFTS, KEPT_CUTS, MOST_LAG, LAG_PENALTY = 4, 2, 1.0, 0.02
