@@ -53,6 +53,11 @@ def test_a_library_holds_its_subtrees_outputs_once_each_in_the_allowed_functions
     assert len(np.unique(library.values.round(8), axis=0)) == len(library.values)
 
 
+def test_a_library_is_as_large_whatever_the_columns_units():
+    tiny, plain = (library_of(table("a", 40, unit, 3 * unit)) for unit in (1e-15, 1))
+    assert len(tiny.values) > len(plain.values) / 2
+
+
 def test_the_variations_of_a_part_are_defined_and_hold_it():
     data, part = table("a", 40, -3, 3), parse("a * b + c")
     library = variations([part], data, ALL, np.random.default_rng(0))
@@ -135,7 +140,7 @@ def test_rewriting_keeps_the_outputs(text):
 def test_grafting_alone_finds_a_nested_law(law):
     data = table(law, 300)
     search = Grafting(ModelSelection(data, Settings(Auto(), Normal().adapted_to(data)), ALL), 0)
-    rounds = (search.grow(10, [0, 1, 2], list, Clock()) for _ in range(30))
+    rounds = (search.grow(10, [0, 1, 2], [], Clock()) for _ in range(30))
     assert any(np.allclose(data.evaluate([x])[0], data.y, 1e-9, 0) for each in rounds for x in each)
 
 

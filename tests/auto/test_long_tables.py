@@ -51,7 +51,7 @@ def test_a_long_skewed_target_keeps_its_mean():
 
 def test_effort_goes_to_the_search_that_gains_and_never_to_one_that_is_off():
     def efforts(gaining):
-        scheduler, total = Scheduler([False, True, True]), 0
+        scheduler, total = Scheduler(table(1000), [False, True, True], False), 0
         for _ in range(40):
             total += np.array(scheduler.plan(True, 0.5, 1000)) * tuning.EFFORTS
             scheduler.credit(gaining, 1.0, 0.5)

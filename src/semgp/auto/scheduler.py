@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from semgp.auto import tuning
+from semgp.data.dataset import Dataset
 
 RECOVERY, SUMS, GRAFTING = range(3)
 
@@ -15,12 +16,26 @@ RECOVERY, SUMS, GRAFTING = range(3)
 class Scheduler:
     """Each search gets a fixed share, and more by what it has lately gained for its effort."""
 
-    def __init__(self, is_on: list[bool]) -> None:
-        self._is_on = np.array(is_on)
+    def __init__(self, data: Dataset, is_on: list[bool], enumerates: bool) -> None:
+        is_tiny = data.rows <= tuning.TINY_TABLE
+        self._is_on = np.array(is_on) & [True, True, not is_tiny]
+        self._may_graft = is_on[GRAFTING] and data.rows >= tuning.LEAST_GRAFTED_ROWS
+        self._beside_enumeration = None
+        if is_tiny and enumerates:
+            self._beside_enumeration = (
+                tuning.LAB_ROUND if len(data.features) > 1 else tuning.CURVE_ROUND
+            )
         self.state = np.zeros((3, len(is_on)))  # rows: gains, effort spent, effort owed
 
     def plan(self, is_rounded: bool, unexplained: float, rows: int) -> tuning.Round:
         """`rows` are those that the sums see."""
+        plan = self._beside_enumeration or self._shared_out(is_rounded, unexplained, rows)
+        is_clean = unexplained < tuning.ALL_BUT_EXACT and not is_rounded
+        if is_clean and self._may_graft and not self._is_on[GRAFTING]:
+            return plan._replace(grafts=tuning.GRAFTS_ON_A_TINY_TABLE)
+        return plan
+
+    def _shared_out(self, is_rounded: bool, unexplained: float, rows: int) -> tuning.Round:
         efforts = np.array(tuning.EFFORTS)
         efforts[SUMS] *= max(1, rows / tuning.SEARCH_ROWS)
         gains, spent, owed = self.state

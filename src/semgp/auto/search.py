@@ -22,9 +22,9 @@ from semgp.auto.noise_models import leading_place, share_formulas
 from semgp.auto.probes import look_for_a_switch, look_for_waves
 from semgp.auto.racing import Race
 from semgp.auto.recovery import Recovery
+from semgp.auto.rules import rules_for
 from semgp.auto.scheduler import GRAFTING, RECOVERY, SUMS, Scheduler
 from semgp.checks import check_whole_number
-from semgp.constraints import Bounded, Constraint, MaxSize, OnlyFunctions
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
 from semgp.engine.evolution import add_row
@@ -37,13 +37,6 @@ from semgp.objectives.constants import free_places
 from semgp.objectives.likelihoods import Normal
 from semgp.objectives.score import LEAST_GAIN_PER_NODE
 from semgp.selection.choosing import ModelSelection, Scored, best_of
-from semgp.selection.support import (
-    FiniteParts,
-    NoPoleBetweenRows,
-    PartsActOnSeveralRows,
-    SinesHaveCycles,
-    points_between,
-)
 from semgp.selection.verdict import RIVAL_NATS, SHRUNK, SYSTEMATIC, Verdict, verdict_on
 from semgp.settings import Settings
 
@@ -62,7 +55,7 @@ class AutoSearch:
         method, functions = settings.method, get_primitives(settings.method.functions)
         # Weights need + and *.
         self._allowed = list(dict.fromkeys([ADD, MUL, *functions, *settings.starting_functions]))
-        constraints = self._constraints()
+        constraints = rules_for(data, settings, self._max_size, self._allowed)
         # Whoever allows a longer formula than the default asks for accuracy.
         least_gain = LEAST_GAIN_PER_NODE * min(1, tuning.FREE_SCALE.max_size / self._max_size) ** 2
         selections = [
@@ -75,13 +68,9 @@ class AutoSearch:
         self._ended: list[Search] = []
         self._recovery = Recovery(selections[0], settings, self._ended)
         self._enumeration = Enumeration(self._archives, settings)
-        self._grafting, seeks_laws = (
-            Grafting(selections[0], settings.seed),
-            bool(self._recovery.attempts),
-        )
-        self._may_graft = method.grafting and seeks_laws and data.rows >= tuning.LEAST_GRAFTED_ROWS
-        grafts = self._may_graft and data.rows > tuning.TINY_TABLE
-        self._scheduler = Scheduler([seeks_laws, True, grafts])
+        self._grafting, seeks_laws = Grafting(selections[0], settings.seed), self._recovery.attempts
+        is_on = [bool(seeks_laws), True, bool(seeks_laws and method.grafting)]
+        self._scheduler = Scheduler(data, is_on, self._enumeration.is_on)
         self._race = Race(data, is_on=settings.objective.strata(data.y) is None)
         self.steps = self._attempts = 0
         self._effort = np.zeros(2, np.int64)  # nodes and sums evaluated by searches that have ended
@@ -90,25 +79,6 @@ class AutoSearch:
         for start in settings.starting_formulas:
             self._archive.add(start)
             self._archive.polish(self._selection.simplify(expand(start)), whatever_it_costs=True)
-
-    def _constraints(self) -> list[Constraint]:
-        data, settings = self._data, self._settings
-        sample = data.sample(tuning.SEARCH_ROWS, settings.seed)
-        is_default = not (settings.max_size or settings.method.max_size)
-        columns = len(data.features)
-        is_short = data.rows <= tuning.SMALL_TABLE and columns <= tuning.ENUMERATED_COLUMNS
-        paths = points_between(data) if is_short and columns > 1 else None
-        beside = tuning.POLE_BESIDE_PENALTY + tuning.POLE_BESIDE_NATS / data.rows
-        between = tuning.POLE_BETWEEN_PENALTY + tuning.POLE_BETWEEN_NATS / data.rows
-        return [
-            MaxSize(self._max_size, in_sympy_too=is_default),
-            OnlyFunctions(set(self._allowed)),
-            SinesHaveCycles(sample),
-            FiniteParts(sample),
-            *[PartsActOnSeveralRows()] * is_short,
-            Bounded(True, beside, yields_to_exact_fit=True),
-            NoPoleBetweenRows(paths, between),
-        ]
 
     def _lead_with(self, leader: int, pilot: Expression | None) -> None:
         """From now on, search under that noise model."""
@@ -172,7 +142,12 @@ class AutoSearch:
         return own + tuning.USUAL_FRONT * seconds_per_formula
 
     def step(self, clock: Clock) -> None:
-        attempts, generations, grafts = self._plan_round()
+        attempts, generations, grafts = tuning.FIRST_ROUND
+        if self.steps:
+            is_rounded, rows = self._archive.target_is_rounded, self._race.rows
+            attempts, generations, grafts = self._scheduler.plan(
+                is_rounded, self._unexplained, rows
+            )
         with self._crediting(RECOVERY):
             self._recover(attempts, clock)
         is_due = self.steps >= tuning.FIRST_DISTILLING_ROUND and not clock.expired
@@ -209,21 +184,6 @@ class AutoSearch:
         nodes, sums = (self._effort + _effort_of(self._additive.search)).tolist()
         row = {"generation": self.steps, "unexplained": self._unexplained}
         add_row(self.history, row | {"nodes_evaluated": nodes, "evaluations": sums})
-
-    def _plan_round(self) -> tuning.Round:
-        if self.steps == 0:
-            return tuning.FIRST_ROUND
-        if self._enumeration.is_on and self._data.rows <= tuning.TINY_TABLE:
-            plan = tuning.LAB_ROUND if len(self._data.features) > 1 else tuning.CURVE_ROUND
-            is_clean = (
-                self._unexplained < tuning.ALL_BUT_EXACT and not self._archive.target_is_rounded
-            )
-            return plan._replace(
-                grafts=tuning.GRAFTS_ON_A_TINY_TABLE * (is_clean and self._may_graft)
-            )
-        return self._scheduler.plan(
-            self._archive.target_is_rounded, self._unexplained, self._race.rows
-        )
 
     @contextmanager
     def _crediting(self, search: int) -> Iterator[None]:
@@ -266,16 +226,10 @@ class AutoSearch:
             self._attempts += 1
 
     def _graft(self, steps: int, clock: Clock) -> None:
-        if (
-            not steps
-            or self.has_ended
-            or clock.expired
-            or not (columns := self._recovery_columns())
-        ):
+        is_due = steps and not (self.has_ended or clock.expired)
+        if not is_due or not (columns := self._recovery_columns()):
             return
-        for formula in self._grafting.grow(
-            steps, columns, lambda: self._archive.formulas[:1], clock
-        ):
+        for formula in self._grafting.grow(steps, columns, self._archive.formulas[:1], clock):
             if not self.has_ended:
                 self._archive.polish(formula)
 
@@ -284,21 +238,24 @@ class AutoSearch:
         if self.has_ended or clock.expired:
             return
         search.evolve(clock, search.generation + generations)
-        if generations and not (self._race.is_over or clock.expired):
-            final, best = (
-                self._selection.final,
-                self._additive.formula(search.expression(search.best_program)),
-            )
-            if self._race.moves_on(final.unexplained(final.fitter.deviance(best)), generations):
-                self._additive.search_on(self._race.rows)
-                self._take_over_sums(search, clock)
-                return
+        if generations and not clock.expired and self._needs_more_rows(generations):
+            self._additive.search_on(self._race.rows)
+            return self._take_over_sums(search, clock)
         may_be_a_law = (
             self.objective.has_free_scale and self._additive.unexplained < tuning.LAW_LIKE
         )
         if may_be_a_law and search.best_loss < self._polished_loss and not clock.expired:
             self._polished_loss = tuning.POLISH_AGAIN * search.best_loss
             self._archive.polish(self._additive.formula(search.expression(search.best_program)))
+
+    def _needs_more_rows(self, generations: int) -> bool:
+        if self._race.is_over:
+            return False
+        final, search = self._selection.final, self._additive.search
+        deviance = final.fitter.deviance(
+            self._additive.formula(search.expression(search.best_program))
+        )
+        return self._race.moves_on(final.unexplained(deviance), generations)
 
     def _law_of(self, rows: Dataset, clock: Clock) -> Expression:
         """By a short search on those rows alone."""

@@ -1,6 +1,6 @@
-"""Libraries of subtrees, in which no two have the same outputs up to a factor."""
+"""Libraries of subtrees, in which no two have the same outputs, or opposite ones."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -39,7 +39,6 @@ _UNARY: dict[Expression, int] = {
     (A, ASIN): 4,
 }
 _BINARY: dict[Expression, int] = {(A, B, MUL): 1, (A, B, DIV): 1, (A, B, ADD): 2, (A, B, SUB): 2}
-_COMMUTING = (A, B, MUL), (A, B, ADD)
 # Of a part of a formula, A, with a constant that suits its size, B.
 _SCALED: dict[Expression, int] = {(A, B, MUL, each): 3 for each in (SIN, COS, EXP, TANH, ASIN)}
 _SHIFTED: dict[Expression, int] = {
@@ -49,7 +48,11 @@ _SHIFTED: dict[Expression, int] = {
 }
 _POWERS = -2, -0.5, 1.5, 3, 4, 0.8000001, 1.2000001  # the last two are left free to be fitted
 _COLUMN_COST, _DEAREST = 2, 20
+_OVERDRAWN = 1.5  # since many subtrees are undefined, or repeat others
+_MOST_NATS = 150  # in the logarithm of a subtree's size, either way
 _LARGEST = 1e9  # times a subtree's typical size: its square must be within float32
+# Recipes, with what each adds to the cost, and the rows of A and of B.
+Batch = tuple[dict[Expression, int], np.ndarray, np.ndarray]
 
 
 class Library:
@@ -74,10 +77,10 @@ class Library:
         return all(isinstance(node, float) or node in self._allowed for node in recipe)
 
     def _keys_of(self, values: np.ndarray) -> np.ndarray:
-        return np.round(np.arcsinh(values @ self._probe), 10)
+        """One number for each row of outputs, which keeps its digits at any scale."""
+        return np.round(np.log(abs(values @ self._probe)), 10)
 
-    def add(self, batches: list[tuple[dict[Expression, int], np.ndarray, np.ndarray]]) -> None:
-        """Each batch is recipes, with what each adds to the cost, and the rows of A and of B."""
+    def add(self, batches: list[Batch]) -> None:
         values, costs, origins = [], [], []
         for offered, a, b in batches:
             recipes = [x for x in offered if len(a) and self._allows(x)]
@@ -95,10 +98,9 @@ class Library:
         keys = np.r_[self._keys, self._keys_of(made)]
         new = np.sort(np.unique(keys, return_index=True)[1])
         new = new[new >= len(self._keys)]
-        first = made[new - len(self._keys), :16]
-        new = new[
-            (abs(keys[new]) < 150) & (np.ptp(first, axis=1) > 1e-9 * abs(first[:, 0]) + 1e-100)
-        ]
+        some = made[new - len(self._keys), :16]
+        varies = np.ptp(some, axis=1) > 1e-9 * abs(some[:, 0])
+        new = new[varies & (abs(keys[new]) < _MOST_NATS)]
         self._keys, new = np.r_[self._keys, keys[new]], new - len(self._keys)
         self.values = np.concatenate([self.values, made[new]])
         self.costs = np.r_[self.costs, np.concatenate(costs)[new]]
@@ -125,15 +127,24 @@ class Library:
     @cached_property
     def irreducible(self) -> np.ndarray:
         """The rows that are no product or power of others."""
-        is_whole = np.array(
-            [x[-1] not in (MUL, DIV, SQUARE, SQRT) for x in self._recipes] + [False]
-        )
+        is_whole = np.array([x[-1] not in (MUL, DIV, SQUARE, SQRT) for x in self._recipes], bool)
         rows = np.arange(len(self._leaves), len(self.values))
         return rows[is_whole[self._origins[rows, 0]]]
 
 
 def _pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.repeat(a, len(b)), np.tile(b, len(a))
+
+
+def _batches_costing(total: int, costs: np.ndarray) -> Iterator[Batch]:
+    costing = [np.flatnonzero(costs == each) for each in range(total)]
+    for recipe, own in _UNARY.items():
+        yield {recipe: own}, costing[max(0, total - own)], costing[max(0, total - own)]
+    for recipe, own in _BINARY.items():
+        rest = total - own
+        a, b = np.concatenate([_pairs(costing[x], costing[rest - x]) for x in range(rest)], axis=1)
+        kept = a != b if recipe == (A, B, DIV) else a < b
+        yield {recipe: own}, a[kept], b[kept]
 
 
 def small_subtrees(
@@ -145,30 +156,11 @@ def small_subtrees(
         [(x,) for x in data.features], values, np.full(len(values), _COLUMN_COST), functions, rng
     )
     for cost in range(_COLUMN_COST + 1, _DEAREST):
-        costing = [np.flatnonzero(library.costs == each) for each in range(cost)]
-        batches = [
-            (x, costing[max(0, cost - own)], costing[max(0, cost - own)], own)
-            for x, own in _UNARY.items()
-        ]
-        for recipe, own in _BINARY.items():
-            pairs = [
-                _pairs(costing[left], costing[cost - own - left]) for left in range(cost - own)
-            ]
-            a, b = np.concatenate(pairs, axis=1)
-            kept = a < b if recipe in _COMMUTING else a != b
-            batches.append((recipe, a[kept], b[kept], own))
-        share = (
-            1.5
-            * (tuning.LIBRARY_SIZE - len(library.values))
-            / max(1, sum(len(x[1]) for x in batches))
-        )
-        library.add(
-            [
-                ({x: own}, a[k], b[k])
-                for x, a, b, own in batches
-                for k in [rng.random(len(a)) < share]
-            ]
-        )
+        batches = list(_batches_costing(cost, library.costs))
+        room = tuning.LIBRARY_SIZE - len(library.values)
+        share = _OVERDRAWN * room / max(1, sum(len(a) for _, a, _ in batches))
+        drawn = [rng.random(len(a)) < share for _, a, _ in batches]
+        library.add([(x, a[at], b[at]) for (x, a, b), at in zip(batches, drawn, strict=True)])
         if share < 1 or len(library.values) > 0.8 * tuning.LIBRARY_SIZE:
             break
     return library

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ class Grafting:
         self,
         steps: int,
         columns: Sequence[int],
-        found: Callable[[], Iterable[Expression]],
+        found: Iterable[Expression],
         clock: Clock,
     ) -> list[Expression]:
         """The best of the new formulas. Every other run also grows what others have `found`."""
@@ -106,7 +106,7 @@ class Grafting:
         run = self._run
         before = set(map(run.pool.best, tuning.OFFERED_AT))
         with np.errstate(all="ignore"):
-            for formula in found() if self._runs % 2 else ():
+            for formula in found if self._runs % 2 else ():
                 run.plant(formula)
             for _ in range(steps):
                 was_exact = run.is_exact

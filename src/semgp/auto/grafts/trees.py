@@ -71,7 +71,7 @@ class TreeFitter:
         return self._fitter.fit(formula, free_places(formula), tuning.STEPS)
 
     def _settled(self, formula: Expression) -> Fit:
-        """The right form often gains slowly at first, along a narrow valley, and then falls away."""
+        """The right form often gains slowly at first, along a narrow valley."""
         before, fit = math.inf, self._fit(formula)
         for _ in range(tuning.MOST_FITS):
             if not self._loss(fit) < before - tuning.SAME_LOSS:
