@@ -41,7 +41,7 @@ def predicting():
     show("predict", rows)
 
 
-def _python(code, **environment):
+def in_new_python(code, **environment):
     command = [sys.executable, "-c", code]
     return lambda: subprocess.run(
         command, check=True, capture_output=True, env=os.environ | environment
@@ -53,17 +53,17 @@ def starting_up():
         "import numpy as np, semgp; X = np.random.default_rng(0).random((50, 3));"
         "semgp.SymbolicRegressor(generations=1, random_state=0).fit(X, np.sin(9 * X).sum(axis=1))"
     )
-    imports = best_time(_python("import sklearn.linear_model, numba"))
-    row = {"imports, s": imports, "tiny fit / imports": best_time(_python(tiny)) / imports}
+    imports = best_time(in_new_python("import sklearn.linear_model, numba"))
+    row = {"imports, s": imports, "tiny fit / imports": best_time(in_new_python(tiny)) / imports}
     help_code = "import sys, semgp.cli; sys.argv = ['semgp', '--help']; semgp.cli.main()"
-    row["--help / imports"] = best_time(_python(help_code)) / imports
+    row["--help / imports"] = best_time(in_new_python(help_code)) / imports
     for title, code in (
         ("auto", tiny.replace("generations=1", "generations=30")),
         ("nsga2", "import semgp; semgp.run('nsga2', 'ion')"),
     ):
         with tempfile.TemporaryDirectory() as folder:
             started = time.perf_counter()
-            _python(code, SEMGP_CACHE_DIR=folder)()
+            in_new_python(code, SEMGP_CACHE_DIR=folder)()
             row[f"first {title} ever, s"] = time.perf_counter() - started
     show("Start-up", [row])
 
@@ -111,7 +111,7 @@ def files():
             for name, words in commands.items():
                 arguments = f"sys.argv[1:] = {list(map(str, words))}"
                 code = f"import sys, semgp.cli; {arguments}; semgp.cli.main()"
-                row[f"semgp {name}, s"] = best_time(_python(code), 1)
+                row[f"semgp {name}, s"] = best_time(in_new_python(code), 1)
             rows.append(row)
     show("Files; fit has one second of search, and writes its report", rows)
 

@@ -12,6 +12,7 @@ SELF_CONTAINED = (
     "whole_fits",
     "scaling",
     "interfaces",
+    "features",
     "recipes",
     "findings",
     "likelihoods",

@@ -92,6 +92,11 @@ def test_a_starting_formula_has_its_constants_fitted():
     np.testing.assert_allclose(model.predict(TABLE), y, atol=1e-9)
 
 
+def test_an_exact_law_keeps_a_sine_of_a_small_angle():
+    law = "a / sin(b / 4)^2"
+    assert str(fit(truth(law), starting_formulas=[law], generations=0).formula_) == law
+
+
 def test_a_starting_formula_past_max_size_is_refused():
     with pytest.raises(semgp.SemgpError, match="has 5 nodes, and max_size is 3"):
         fit(NOISE, starting_formulas=["a * b + c"], max_size=3)

@@ -103,7 +103,7 @@ class Dataset:
         data = self.covering(expressions)
         return evaluate_columns(expressions, data.features, data.X, threads)
 
-    def take(self, rows: np.ndarray) -> Dataset:
+    def take(self, rows: np.ndarray | slice) -> Dataset:
         per_row = {
             name: getattr(self, name) for name in ("X", "y", "weights", "groups", "exposure")
         }

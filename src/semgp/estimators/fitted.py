@@ -149,9 +149,12 @@ class FittedEstimator(BaseEstimator):
         predictor = self._fitted()
         return predictor.frame(self._matched(as_frame(X), predictor.model))
 
-    def _outputs(self, X: Any, must_be_defined: bool = False) -> list[np.ndarray]:
+    def _outputs(
+        self, X: Any, must_be_defined: bool = False, frame: Frame | None = None
+    ) -> list[np.ndarray]:
+        """`frame` is that of `X`, if the caller has it already."""
         predictor = self._fitted()
-        frame = self._frame(X)
+        frame = frame or self._frame(X)
         outputs, undefined = predictor.outputs(frame, self.n_jobs)
         for text in describe_unseen(predictor.unseen_categories(frame)):
             warnings.warn(text, stacklevel=3)

@@ -184,7 +184,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
 
         Without its `sigma` or `sample_weight`, the observation is like any one of the fit's.
         """
-        predicted, frame = self._outputs(X)[0], self._frame(X)
+        frame = self._frame(X)
+        predicted = self._outputs(X, frame=frame)[0]
         given = Rows(None, None, sample_weight, sigma)
         weights = inputs.read_weights(given, frame.rows)
         weights = None if weights is None else weights / inputs.least_sigma(given) ** 2

@@ -20,7 +20,7 @@ CAVEAT = (
     "These errors take the formula's form as given. They do not allow for the chance that another "
     "form is the true one."
 )
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE = 200_000  # few enough to stay in the processor's cache
 
 
 def parametric_of(front: Front, model: Model) -> Parametric:
@@ -70,11 +70,12 @@ def own_variances(
         np.array([*known.errors, 0.0]),
     )
     for first in range(0, frame.rows, step):
-        rows = np.arange(first, min(first + step, frame.rows))
+        rows = slice(first, first + step)
         means[rows], slopes, apart = slopes_of(formula, data.take(rows), len(root))
         with np.errstate(all="ignore"):
             slopes = slopes if origin is None else slopes - slopes[:, [origin]]
-            variances[rows] = ((root.T @ np.nan_to_num(slopes)) ** 2).sum(axis=0)
+            parts = root.T @ (slopes if np.isfinite(slopes.sum()) else np.nan_to_num(slopes))
+            variances[rows] = np.einsum("kn,kn->n", parts, parts)
             for (entries, slope), table in zip(apart, formula.tables, strict=False):
                 # A new category may have any of the effects that the known ones have.
                 errors[-1] = np.std(table.level.values)
@@ -117,6 +118,8 @@ def prediction_interval(
             bound_at(share, scatter, means, variances, shares, exposure)
             for share in ((1 - level) / 2, (1 + level) / 2)
         ]
+    if not np.isfinite(model.bounds).any():
+        return np.transpose(ends)
     with np.errstate(invalid="ignore"):
         limits = np.multiply.outer(np.maximum(exposure, 1e-300), model.bounds).T
     return np.clip(ends, *limits).T

@@ -1,5 +1,6 @@
 """Shorter formulas that are made from a given one by taking out a part and refitting the rest."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -56,4 +57,5 @@ def without_weak_sines(selection: ModelSelection, formula: Expression) -> Expres
     scorer = selection.final
     fit = scorer.refit(selection.simplify(flat), _STEPS // 4)
     is_weak = scorer.fitter.deviance(formula) > (1 - _LEAST_SINE_GAIN) * fit.deviance
-    return fit.expression if is_weak or not selection.allows(formula) else formula
+    is_ruled_out = selection.assess(formula).cost == math.inf
+    return fit.expression if is_weak or is_ruled_out else formula
