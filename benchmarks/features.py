@@ -25,7 +25,7 @@ OPTIONS = {
     "monotone": ("y", {"monotone": {"dose": 1}}, "--monotone dose=+1"),
     "bounds": ("amount", {"bounds": (0, None)}, "--bounds 0:"),
     "max_interaction": ("y", {"max_interaction": 1}, "--max-interaction 1"),
-    "nesting": ("y", {"nesting": {"tanh": {"tanh": 0}}}, None),
+    "nesting": ("y", {"nesting": {"tanh": {"tanh": 0}}}, "--nesting tanh:tanh=0"),
     "required_columns": ("y", {"required_columns": ["idle"]}, "--require idle"),
     "table of effects": ("by_site", {}, ""),
     "unknown functions": (
@@ -84,9 +84,8 @@ def fits():
                 fit(data, target, settings)  # to compile
             own = seconds.setdefault(name, {})
             own[f"Python, {rows}"] = timed(lambda x=(data, target, settings): fit(*x))
-            if words is not None:
-                with tempfile.TemporaryDirectory() as folder:
-                    own[f"command, {rows}"] = timed(command(data, target, words, folder))
+            with tempfile.TemporaryDirectory() as folder:
+                own[f"command, {rows}"] = timed(command(data, target, words, folder))
     times = pd.DataFrame(seconds).T.rename_axis("option")
     times.iloc[1:] /= times.iloc[0]
     show(f"{ROUNDS} rounds: the plain fit in seconds, and the others as multiples of it", times)
