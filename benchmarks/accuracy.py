@@ -138,8 +138,8 @@ def regression(data, part="all", splits=range(3)):
     print("Worst split, minus linear:", wide.sub(wide.linear, axis=0).min().round(3).to_dict())
 
 
-def long_tables(data, seconds=30, splits=(1,)):
-    """Those of over 5,000 rows. Racing was developed on another split of three of them."""
+def long_tables(data, seconds=30, splits=(2,)):
+    """Those of over 5,000 rows. The search was developed on other splits of them."""
     frames = {x.name.split(".")[0]: pd.read_csv(x) for x in sorted(data.glob("pmlb/*.csv.gz"))}
     tables = {name: (f.iloc[:, :-1], f.iloc[:, -1]) for name, f in frames.items()}
     tables = {k: v for k, v in (tables | regression_tables(data)).items() if len(v[1]) > 5000}

@@ -22,7 +22,7 @@ from semgp.auto.noise_models import leading_place, share_formulas
 from semgp.auto.probes import look_for_a_switch, look_for_waves
 from semgp.auto.racing import Race
 from semgp.auto.recovery import Recovery
-from semgp.auto.rules import rules_for
+from semgp.auto.rules import least_gain_for, rules_for
 from semgp.auto.scheduler import GRAFTING, RECOVERY, SUMS, Scheduler
 from semgp.checks import check_whole_number
 from semgp.data.dataset import Dataset
@@ -35,7 +35,6 @@ from semgp.expressions.nodes import decode, encode
 from semgp.expressions.primitives import ADD, MUL, get_primitives
 from semgp.objectives.constants import free_places
 from semgp.objectives.likelihoods import Normal
-from semgp.objectives.score import LEAST_GAIN_PER_NODE
 from semgp.selection.choosing import ModelSelection, Scored, best_of
 from semgp.selection.verdict import RIVAL_NATS, SHRUNK, SYSTEMATIC, Verdict, verdict_on
 from semgp.settings import Settings
@@ -56,8 +55,7 @@ class AutoSearch:
         # Weights need + and *.
         self._allowed = list(dict.fromkeys([ADD, MUL, *functions, *settings.starting_functions]))
         constraints = rules_for(data, settings, self._max_size, self._allowed)
-        # Whoever allows a longer formula than the default asks for accuracy.
-        least_gain = LEAST_GAIN_PER_NODE * min(1, tuning.FREE_SCALE.max_size / self._max_size) ** 2
+        least_gain = least_gain_for(data, settings, self._max_size)
         selections = [
             ModelSelection(
                 data, replace(settings, objective=each), functions, constraints, least_gain

@@ -75,6 +75,7 @@ POLE_BESIDE_NATS, POLE_BETWEEN_NATS = 1.5, 15.0  # on top, however few the rows
 SEARCH_ROWS = 4096
 RACED_ROWS, MOST_RACED_ROWS, MOST_RACED_CELLS = (1024, 4096), 16_384, 2**21
 RACE_PROGRESS, RACE_PATIENCE = 0.99, (15, 50)  # the last in generations, on each of those samples
+LEAST_SIGNAL = 0.25  # the share of a long table's variance that is assumed to be explicable
 MOST_TERMS, ROWS_PER_TERM = 48, 4
 SIZE_CLASSES = 12
 WIDE_TABLE, FAVOURED_COLUMNS = 30, 12  # past that many columns, the most promising are drawn more
