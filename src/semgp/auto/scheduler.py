@@ -1,6 +1,6 @@
 """Sharing each round between exact recovery, the additive search and grafting.
 
-Effort is counted and never timed, so a seed fixes the result on any machine.
+Effort is counted and never timed, so the speed of the machine cannot change a result.
 """
 
 import math
