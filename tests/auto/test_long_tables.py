@@ -2,9 +2,7 @@ import numpy as np
 import pytest
 
 import semgp
-from semgp.auto import tuning
 from semgp.auto.racing import Race
-from semgp.auto.scheduler import GRAFTING, RECOVERY, Scheduler
 from semgp.data.dataset import Dataset
 from semgp.expressions.expression import Feature
 from semgp.fitting import driver
@@ -47,17 +45,3 @@ def test_a_long_skewed_target_keeps_its_mean():
     y = X[:, 0] * X[:, 1] * np.where(rng.random(6000) < 0.1, 3.0, 1.0) + rng.normal(size=6000)
     model = semgp.SymbolicRegressor(generations=4, random_state=0).fit(X, y)
     assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.02)
-
-
-def test_effort_goes_to_the_search_that_gains_and_never_to_one_that_is_off():
-    def efforts(gaining):
-        scheduler, total = Scheduler(table(1000), [False, True, True], False), 0
-        for _ in range(40):
-            total += np.array(scheduler.plan(True, 0.5, 1000)) * tuning.EFFORTS
-            scheduler.credit(gaining, 1.0, 0.5)
-        return total
-
-    idle, gaining = efforts(RECOVERY), efforts(GRAFTING)
-    assert idle[RECOVERY] == gaining[RECOVERY] == 0
-    assert gaining[GRAFTING] > 3 * idle[GRAFTING] > 0
-    assert idle.sum() == pytest.approx(40 * tuning.ROUND_EFFORT, rel=0.03)

@@ -63,9 +63,8 @@ class AdditiveSearch:
         """Begin `search` anew on so many rows. The scaling stays, so its programs carry over."""
         seed, working, data = self._settings.seed, self._working, self.data
         if rows != data.rows:
-            working = self._selection.objective.for_sums(self.whole.sample(rows, seed), self.pilot)[
-                1
-            ]
+            sample = self.whole.sample(rows, seed)
+            _, working = self._selection.objective.for_sums(sample, self.pilot)
             data = self.structure.scale(working)
         self._null_deviance = Scorer(working, self.objective, 0.0).null_deviance / rows + 1e-300
         self.search = self.new_search(data, seed, starts=starts)
@@ -145,6 +144,11 @@ class AdditiveSearch:
     def formula(self, inner: Expression) -> Expression:
         """In the user's units."""
         return self._selection.simplify((*self.structure.outer(inner), self._offset, ADD))
+
+    @property
+    def best(self) -> Expression:
+        """The best sum so far, in the user's units."""
+        return self.formula(self.search.expression(self.search.best_program))
 
     def adopt(self, formulas: Sequence[Expression]) -> None:
         """Those that can be written as sums take the places of the worst dominated members."""

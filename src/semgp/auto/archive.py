@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from semgp.auto import tuning
+from semgp.auto.grafts.errors import relative_weights
 from semgp.expressions.expression import Expression
 from semgp.objectives.constants import free_places
 from semgp.objectives.likelihoods import Normal
@@ -64,8 +65,7 @@ class Archive:
     def polish(self, rough: Expression, whatever_it_costs: bool = False) -> None:
         """Fit and round a formula and add it, unless it could not come near the best even so."""
         scorer, selection = self._scorer, self.selection
-        is_close = scorer.unexplained(scorer.fitter.deviance(rough)) < NEARLY_EXACT
-        if self._rounding and is_close and scorer.fits_every_row(rough):
+        if self._rounding and self._is_right_on_every_row(rough):
             # Least squares would give up the small targets' digits for the large ones' last.
             self.add(selection.tidy(round_constants(self._by_relative_errors, rough)))
             self.add(selection.tidy(rough))
@@ -83,11 +83,16 @@ class Archive:
                 self.add(selection.tidy(round_constants(selection, formula)))
             self.add(formula)
 
+    def _is_right_on_every_row(self, formula: Expression) -> bool:
+        scorer = self._scorer
+        is_close = scorer.unexplained(scorer.fitter.deviance(formula)) < NEARLY_EXACT
+        return is_close and scorer.fits_every_row(formula)
+
     @cached_property
     def _by_relative_errors(self) -> ModelSelection:
         data = self._scorer.data
-        sizes = np.hypot(data.y, np.quantile(abs(data.y[data.y != 0]), 0.02))
-        rows = replace(data, weights=(sizes.min() / sizes) ** 2 + 1e-300)
+        floor = float(np.quantile(abs(data.y[data.y != 0]), tuning.SMALLEST_RELATIVE_SHARE))
+        rows = replace(data, weights=relative_weights(data.y, floor))
         return ModelSelection(
             rows, Settings(None, Normal().adapted_to(rows)), self.selection.functions
         )

@@ -238,21 +238,20 @@ class AutoSearch:
         search.evolve(clock, search.generation + generations)
         if generations and not clock.expired and self._needs_more_rows(generations):
             self._additive.search_on(self._race.rows)
-            return self._take_over_sums(search, clock)
+            # Without a deadline, which would drop the sums that were not yet scored.
+            return self._take_over_sums(search, Clock())
         may_be_a_law = (
             self.objective.has_free_scale and self._additive.unexplained < tuning.LAW_LIKE
         )
         if may_be_a_law and search.best_loss < self._polished_loss and not clock.expired:
             self._polished_loss = tuning.POLISH_AGAIN * search.best_loss
-            self._archive.polish(self._additive.formula(search.expression(search.best_program)))
+            self._archive.polish(self._additive.best)
 
     def _needs_more_rows(self, generations: int) -> bool:
         if self._race.is_over:
             return False
-        final, search = self._selection.final, self._additive.search
-        deviance = final.fitter.deviance(
-            self._additive.formula(search.expression(search.best_program))
-        )
+        final = self._selection.final
+        deviance = final.fitter.deviance(self._additive.best)
         return self._race.moves_on(final.unexplained(deviance), generations)
 
     def _law_of(self, rows: Dataset, clock: Clock) -> Expression:
@@ -370,10 +369,10 @@ class AutoSearch:
         self._scheduler.state[:] = state["scheduler"]
         first_rows = self._race.rows
         self._race.restore(state["race"])
-        if self._race.rows != first_rows:
+        if pilots := stored("pilot "):
+            self._lead_with(int(leader), pilots[0])
+        elif self._race.rows != first_rows:
             self._additive.search_on(self._race.rows)
-        for pilot in stored("pilot "):
-            self._lead_with(int(leader), pilot)
         if "nodes" in state:
             restore(self._additive.search, state)
         for place, archive in enumerate(self._archives):

@@ -62,7 +62,6 @@ TUNED_IN_A_SUM = 12
 
 # Guards
 LARGEST_EXPONENT = 12
-LEAST_SINE_GAIN = 0.08  # of the deviance, for a wave to be added
 MOST_SUM_CYCLES = 32  # of a sine in a sum; faster ones are left to the search for waves
 MOST_TABLE_USES = 1  # of each table of effects, in one sum
 SUPPORT_SHARE = 0.05  # of the rows, where that is fewer than the regime's support
@@ -115,6 +114,7 @@ ROUGH_STEPS, FINAL_STEPS = 6, 4
 HOPEFUL_SHARE, HOPEFUL_NODES = 0.5, 30  # of its penalty, what rounding is assumed to leave at most
 ROUNDED_BELOW = 0.1  # of the deviance unexplained
 POLISH_AGAIN = 0.7  # the share of its last polished loss at which the best sum is polished again
+SMALLEST_RELATIVE_SHARE = 0.02  # of an exact formula's targets, whose errors are not relative
 EXACT_IN_FLOAT64 = 1e-20
 # A few constants can mimic a smooth curve to six digits, so a rounded target proves only this much.
 MOST_EXACT_CONSTANTS, ROWS_PER_EXACT_CONSTANT, MOST_EXACT_NODES = 4, 4, 40

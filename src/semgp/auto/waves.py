@@ -30,9 +30,9 @@ from semgp.expressions.primitives import (
     SQUARE,
     SUB,
 )
+from semgp.expressions.simple_numbers import NUDGE
+from semgp.objectives.score import LEAST_SINE_GAIN
 from semgp.selection.choosing import ModelSelection, Scored, best_of
-
-_NUDGE = 1 + 1e-9  # keeps a start from being a simple number, which is never fitted
 
 
 class WaveSearch:
@@ -128,10 +128,10 @@ class WaveSearch:
         if envelope == (1.0,) and len(angle) == 1:
             values = self._data.evaluate([angle])[0]
             middle, span = float(values.mean()), float(np.ptp(values))
-            centred = (*angle, -middle * _NUDGE, ADD)
-            heights += [(rate / span, *centred, MUL, EXP) for rate in (-2 * _NUDGE, -10 * _NUDGE)]
-            heights += [(-10 * _NUDGE / span**2, *centred, SQUARE, MUL, EXP)]
-            heights += [(*angle, -0.5 * _NUDGE, POW)] * bool(values.min() > 0)
+            centred = (*angle, -middle * NUDGE, ADD)
+            heights += [(rate / span, *centred, MUL, EXP) for rate in (-2 * NUDGE, -10 * NUDGE)]
+            heights += [(-10 * NUDGE / span**2, *centred, SQUARE, MUL, EXP)]
+            heights += [(*angle, -0.5 * NUDGE, POW)] * bool(values.min() > 0)
         for height in self._offered(*heights):
             yield (*base, peak.amplitude, *height, MUL, *wave, MUL, ADD)
 
@@ -160,7 +160,7 @@ class WaveSearch:
             )
             scored = [self._rough(selection.simplify(each)) for each in fits]
             to_beat, best = best, best_of([best, *scored])
-            if not best.deviance < (1 - tuning.LEAST_SINE_GAIN) * to_beat.deviance:
+            if not best.deviance < (1 - LEAST_SINE_GAIN) * to_beat.deviance:
                 return
             yield best.expression
 

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 SURPRISE_OF_ONE = 1.5
+NUDGE = 1 + 1e-7  # keeps a start from being a simple number, which is never fitted
 
 
 class Simple(NamedTuple):

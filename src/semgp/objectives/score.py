@@ -18,6 +18,7 @@ from semgp.jit.structs import Struct
 
 # However many rows there are, a node must cut the deviance by about this share to be worth reading.
 LEAST_GAIN_PER_NODE = 0.0006
+LEAST_SINE_GAIN = 0.08  # and a sine this share, since a ripple can always be found in noise
 _WAVE_DISCOUNT, _WAVE_NODES = 7.0, 5
 # Nats for a function that is rarer in laws, harder to read or better at fitting noise than + and *.
 _OPERATOR_COSTS = {"exp": 1.5, "square": 2.0, "sqrt": 2.0, "pow": 2.0, "log": 3.0, "tanh": 4.0}

@@ -7,11 +7,11 @@ import numpy as np
 
 from semgp.expressions.expression import Expression, fold, subtrees
 from semgp.expressions.primitives import COS, SIN, Primitive
+from semgp.objectives.score import LEAST_SINE_GAIN
 from semgp.selection.choosing import ModelSelection
 from semgp.selection.support import values_of_parts
 
 _STEPS = 12
-_LEAST_SINE_GAIN = 0.1  # the share of the deviance that a formula's sines must remove
 
 
 def _cuts(selection: ModelSelection, formula: Expression) -> list[Expression]:
@@ -56,6 +56,6 @@ def without_weak_sines(selection: ModelSelection, formula: Expression) -> Expres
     flat: Expression = fold(formula, lambda node: (node,), call)
     scorer = selection.final
     fit = scorer.refit(selection.simplify(flat), _STEPS // 4)
-    is_weak = scorer.fitter.deviance(formula) > (1 - _LEAST_SINE_GAIN) * fit.deviance
+    is_weak = scorer.fitter.deviance(formula) > (1 - LEAST_SINE_GAIN) * fit.deviance
     is_ruled_out = selection.assess(formula).cost == math.inf
     return fit.expression if is_weak or is_ruled_out else formula

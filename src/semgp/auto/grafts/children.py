@@ -77,7 +77,11 @@ class Children:
         sites = [
             x for x in self._sites if x.joint is ADD or (not x.joint and self._sizes[x.node] > 1)
         ]
-        pairs = [(site, each) for site in [self._whole, *sites[:5]] for each in TRANSFORMS]
+        pairs = [
+            (site, each)
+            for site in [self._whole, *sites[: tuning.BENT_SITES]]
+            for each in TRANSFORMS
+        ]
         waits = self._rng.exponential([1 / TRANSFORMS[each] for _, each in pairs])
         curved = (regressions.at(*pairs[at]) for at in waits.argsort()[: 2 * tuning.CURVED_SITES])
         return [*plain, *list(filter(None, curved))[: tuning.CURVED_SITES]]
@@ -108,8 +112,8 @@ class Children:
         waits = self._rng.exponential(
             [
                 (self._sizes[x.site.node] + 2) ** -0.5
-                * (1 if x.site.joint in (None, ADD) else 3)
-                * (4 if x.transform is IDENTITY else 1)
+                * (1 if x.site.joint in (None, ADD) else tuning.FACTOR_WAIT)
+                * (tuning.BARE_WAIT if x.transform is IDENTITY else 1)
                 for x in regressions
             ]
         )

@@ -57,3 +57,9 @@ def geometric_fitter(data: Dataset, unit: float) -> Fitter:
     fitter = Fitter(data, replace(_geometric, options=options), unit, tile_rows=data.rows)
     fitter.job.tolerance = 2e-3
     return fitter
+
+
+def relative_weights(y: np.ndarray, floor: float) -> np.ndarray:
+    """Under these, errors are relative to the target, except where it is smaller than `floor`."""
+    sizes = np.hypot(y, floor)
+    return (sizes.min() / sizes) ** 2 + 1e-300

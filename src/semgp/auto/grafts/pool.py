@@ -11,8 +11,6 @@ from semgp.auto.grafts.trees import Tree
 from semgp.expressions.expression import Expression
 from semgp.selection.choosing import form_of
 
-_REFITTED_GAIN = 0.02  # in the loss, for other constants to replace those of the same form
-
 
 class Pool:
     def __init__(self, trees: Iterable[Tree] = (), visits: Counter[int] | None = None) -> None:
@@ -31,7 +29,7 @@ class Pool:
 
     def add(self, tree: Tree) -> None:
         form = form_of(tree.formula)
-        if form not in self._by_form or tree.loss < self._by_form[form].loss - _REFITTED_GAIN:
+        if form not in self._by_form or tree.loss < self._by_form[form].loss - tuning.REFITTED_GAIN:
             self._by_form[form] = tree
             ranked, self._front = sorted([*self._front, tree], key=lambda x: (x.length, x.loss)), []
             for each in ranked:
@@ -57,7 +55,7 @@ class Pool:
         """
         longest = math.inf
         if rng.random() < tuning.CAPPED_SHARE:
-            top = 1.2 * self.best(0.1).length + 15
+            top = tuning.CAP_GROWTH * self.best(tuning.CAP_PENALTY).length + tuning.CAP_ROOM
             longest = tuning.LOWEST_CAP * (top / tuning.LOWEST_CAP) ** rng.random()
 
         def cost(tree: Tree) -> float:

@@ -10,12 +10,12 @@ import numpy as np
 
 from semgp.auto.grafts import tuning
 from semgp.auto.grafts.library import Library
-from semgp.auto.grafts.sites import NUDGE
+from semgp.auto.grafts.regressions import hold_weight
 from semgp.expressions.expression import Expression
 from semgp.expressions.primitives import EXP, MUL, POW, SQRT
+from semgp.expressions.simple_numbers import NUDGE
 
 _TINY = 1e-300
-_MOST_FACTORS, _LEAST_AGREEMENT = 3, 0.4
 
 
 def _logs(values: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ class Products:
     def _best_factors(self, target: np.ndarray) -> Iterator[int]:
         rest = (target - target @ self._basis @ self._basis.T).astype(np.float32)
         novelty, picked = np.ones(len(self._units), np.float32), list[np.ndarray]()
-        while len(picked) < _MOST_FACTORS and len(novelty) and rest @ rest > 1e-8:
+        while len(picked) < tuning.MOST_FACTORS and len(novelty) and rest @ rest > 1e-8:
             gains = (self._units @ rest) ** 2 / (np.maximum(novelty, 1e-3) * (rest @ rest))
             costs = np.log(np.maximum(1 - gains, 1e-4)) + self._handicaps
             if not costs[row := int(costs.argmin())] < 0:
@@ -76,7 +76,7 @@ class Products:
         agreement = float(np.mean(own_signs * np.sign(needed)))
         ratios = np.log(abs(needed) + _TINY) - powers @ np.log(abs(values) + _TINY)
         middle = np.sort(ratios)[len(ratios) // 2]
-        if not (abs(agreement) > _LEAST_AGREEMENT and abs(middle) < 600):
+        if not (abs(agreement) > tuning.LEAST_SIGN_AGREEMENT and abs(middle) < 600):
             return None
 
         def raised(is_taken: np.ndarray, times: int) -> Expression:
@@ -104,10 +104,8 @@ def _powers(
         at = left.pop(int(inverse.diagonal()[left].argmin()))
         power, error = powers[at], (3 * noise * abs(inverse[at, at])) ** 0.5
         whole, half = np.rint(power), np.rint(2 * power) / 2
-        simple = whole if abs(power - whole) < min(0.22 + error, 0.5) else half
-        is_neither = is_positive[at] and abs(power - simple) > 0.04 + 4 * error
+        simple = whole if abs(power - whole) < min(tuning.NEAR_WHOLE + error, 0.5) else half
+        is_neither = is_positive[at] and abs(power - simple) > tuning.NEAR_SIMPLE + 4 * error
         if not (is_neither or (is_growth[at] and abs(power) > 3 * error)):
-            powers -= inverse[:, at] * (power - simple) / inverse[at, at]
-            inverse -= np.outer(inverse[:, at], inverse[at]) / inverse[at, at]
-            powers[at] = simple
+            hold_weight(powers, inverse, at, simple)
     return powers[:-1]

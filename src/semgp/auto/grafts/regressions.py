@@ -11,10 +11,11 @@ import numpy as np
 
 from semgp.auto.grafts.library import Library
 from semgp.auto.grafts.needs import Needs
-from semgp.auto.grafts.sites import NUDGE, Site
+from semgp.auto.grafts.sites import Site
 from semgp.auto.transforms import GROWTH, IDENTITY, INVERSE, SQUARE, Transform
 from semgp.expressions.expression import Expression, subtrees
 from semgp.expressions.primitives import ADD, DIV, EXP, MUL, NEG
+from semgp.expressions.simple_numbers import NUDGE
 from semgp.objectives.constants import free_places
 
 LOGARITHM = Transform(lambda y: np.log(abs(y)), np.reciprocal, (), (EXP,))
@@ -152,3 +153,11 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
 def _single(values: np.ndarray) -> np.ndarray:
     """With no subnormal numbers, which slow a product of matrices many times over."""
     return np.where(abs(values) > 1e-19, values, 0).astype(np.float32)
+
+
+def hold_weight(weights: np.ndarray, inverse: np.ndarray, at: int, value: float) -> None:
+    """Fix one weight of a fit, in place. The others follow, by the normal equations' `inverse`."""
+    column = inverse[:, at] / inverse[at, at]
+    weights -= column * (weights[at] - value)
+    inverse -= np.outer(column, inverse[at])
+    weights[at] = value

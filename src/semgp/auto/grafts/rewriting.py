@@ -7,9 +7,9 @@ import numpy as np
 
 from semgp.auto.grafts import tuning
 from semgp.auto.grafts.needs import Needs
-from semgp.auto.grafts.sites import NUDGE
 from semgp.expressions.expression import Expression, fold, subtrees
 from semgp.expressions.primitives import ADD, COS, DIV, EXP, MUL, SIN, SUB, TANH, Primitive
+from semgp.expressions.simple_numbers import NUDGE
 from semgp.objectives.constants import free_places
 
 

@@ -10,15 +10,14 @@ import numpy as np
 from semgp.auto.grafts import tuning
 from semgp.auto.grafts.children import Children, Nursery
 from semgp.auto.grafts.pool import Pool
-from semgp.auto.grafts.sites import NUDGE
 from semgp.auto.grafts.trees import LEAST_LOSS, Tree, TreeFitter
 from semgp.engine.budget import Clock
 from semgp.expressions.expression import Expression, features_of
+from semgp.expressions.simple_numbers import NUDGE
 from semgp.selection.choosing import ModelSelection
 
-_RUN, _NURSERY, _STEP = range(
-    3
-)  # each has random streams of its own, so a state needs to hold none
+# Each has random streams of its own, so a state needs to hold none.
+_RUN, _NURSERY, _STEP = range(3)
 
 
 class Run:

@@ -8,8 +8,6 @@ from semgp.auto.grafts.needs import Needs
 from semgp.expressions.expression import Expression, subtrees
 from semgp.expressions.primitives import ADD, DIV, MUL, NEG, SUB, Primitive
 
-NUDGE = 1 + 1e-7  # keeps a start from being a simple number, which is never fitted
-
 
 class Site(NamedTuple):
     """A graft goes where `node` is."""

@@ -7,17 +7,16 @@ and are dropped.
 import numpy as np
 
 from semgp.auto.grafts import tuning
-from semgp.auto.grafts.regressions import Regression, lengths
+from semgp.auto.grafts.regressions import Regression, hold_weight, lengths
 
 _LEAST_NOVELTY, _LEAST_ERROR = 1e-11, 1e-20  # as shares of squared lengths
-_WEIGHT_COST = 3
 
 
 def sparse_sum(
     regression: Regression, values: np.ndarray, costs: np.ndarray, penalty: float
 ) -> list[int]:
     """The rows of `values` that are worth `penalty` times their cost, in the log of the error."""
-    design, costs = regression.design / lengths(regression.design), costs + _WEIGHT_COST
+    design, costs = regression.design / lengths(regression.design), costs + tuning.WEIGHT_COST
     units = values * design[0]
     units /= lengths(units)
     units[~np.isfinite(units.sum(axis=1))] = 0
@@ -61,7 +60,6 @@ def _backward(units: np.ndarray, wanted: np.ndarray, prices: np.ndarray) -> list
         at = int(changes.argmin())
         if not is_kept[at]:
             break
-        column = inverse[:, at] / inverse[at, at]
-        weights, inverse = weights - column * weights[at], inverse - np.outer(column, inverse[at])
+        hold_weight(weights, inverse, at, 0.0)
         is_kept[at], left, cost = False, left + losses[at], cost + changes[at]
     return best

@@ -7,7 +7,8 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from semgp.auto.grafts import tuning
-from semgp.auto.grafts.errors import geometric_fitter
+from semgp.auto.grafts.errors import geometric_fitter, relative_weights
+from semgp.auto.grafts.regressions import hold_weight
 from semgp.constraints import OnlyFunctions
 from semgp.data.dataset import Dataset
 from semgp.expressions.expression import Expression
@@ -36,8 +37,8 @@ class Tree(NamedTuple):
 class TreeFitter:
     def __init__(self, selection: ModelSelection, rows: Dataset, rng: np.random.Generator) -> None:
         self._selection, self._allowed = selection, OnlyFunctions({ADD, MUL, *selection.functions})
-        sizes = np.hypot(rows.y, np.quantile(abs(rows.y), rng.random()) + 1e-300)
-        shares = 1.0 if rng.random() < tuning.ABSOLUTE_SHARE else (sizes.min() / sizes) ** 2
+        floor = float(np.quantile(abs(rows.y), rng.random())) + 1e-300
+        shares = 1.0 if rng.random() < tuning.ABSOLUTE_SHARE else relative_weights(rows.y, floor)
         weights = rows.unit_weights * shares + 1e-300
         self.rows = replace(rows, X=rows.X.astype(np.float64), weights=weights)
         unit = float(np.median(abs(rows.y)) or abs(rows.y).max() or 1.0)
@@ -100,9 +101,7 @@ class TreeFitter:
             scores[is_fixed | np.isnan(scores)] = np.inf
             if not scores[at := int(scores.argmin())] < tuning.WEAK:
                 break
-            column = covariance[:, at] / covariance[at, at]
-            values -= column * (values[at] - goals[at])
-            covariance -= np.outer(column, covariance[at])
+            hold_weight(values, covariance, at, goals[at])
             is_fixed[at] = True
         for at, value in zip(places, np.where(is_fixed, goals, values).tolist(), strict=True):
             nodes[at] = value

@@ -9,7 +9,6 @@ from semgp.auto.sums.state import PLUS, SPARE, TIMES, Guards, Sum, row_of, stand
 from semgp.auto.tuning import (
     LARGEST_EXPONENT,
     LAW_LIKE,
-    LEAST_SINE_GAIN,
     MOST_SUM_CYCLES,
     MOST_TABLE_USES,
 )
@@ -19,7 +18,7 @@ from semgp.expressions.nodes import PROGRAM, arity, index_of, is_constant, subtr
 from semgp.jit.compile import entry_of, inner, noinline
 from semgp.jit.memory import pointer
 from semgp.jit.plugins import caller
-from semgp.objectives.score import nats
+from semgp.objectives.score import LEAST_SINE_GAIN, nats
 
 _EITHER, _NEITHER = 0, 2
 _SIGN = types.int64(Sum._numba_type_, PROGRAM)
