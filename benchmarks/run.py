@@ -21,7 +21,7 @@ SELF_CONTAINED = (
 PARTS = dict.fromkeys(("regression", "rare_classes", "calibration", "long_tables"), "accuracy")
 PARTS |= dict.fromkeys(("curves", "nist", "real"), "small_tables")
 PARTS |= dict.fromkeys(("equations", "grafting", "signals"), "suites")
-ON_DATA = *PARTS, "laws", "ablation", "pysr_peer", "geometric", "templates", "intervals"
+ON_DATA = *PARTS, "laws", "ablation", "pysr_peer", "geometric", "templates", "intervals", "dynamics"
 
 
 def main():

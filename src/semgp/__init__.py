@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # Loaded on first use, so that `semgp --help` imports neither Numba nor scikit-learn.
 _HOMES = {
@@ -11,6 +11,7 @@ _HOMES = {
     "evaluate": "semgp.formula",
     "SymbolicClassifier": "semgp.estimators",
     "SymbolicRegressor": "semgp.estimators",
+    "DynamicsRegressor": "semgp.estimators",
     "load": "semgp.estimators",
     "read_table": "semgp.tables",
     "Auto": "semgp.auto.method",
@@ -23,6 +24,7 @@ _HOMES = {
     "run_study": "semgp.studies",
     "primitive": "semgp.expressions.custom",
     "ExtrapolationWarning": "semgp.errors",
+    "IntegrationError": "semgp.errors",
     "OperatorError": "semgp.errors",
     "SemgpError": "semgp.errors",
 }

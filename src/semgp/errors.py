@@ -12,6 +12,10 @@ class OperatorError(SemgpError):
     """A plug-in failed to compile or broke its contract."""
 
 
+class IntegrationError(SemgpError):
+    """Differential equations blew up, or became undefined, before the last time."""
+
+
 class ExtrapolationWarning(UserWarning):
     """Rows to predict lie well outside the range that a column had in training."""
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from semgp import __version__
+from semgp.cli.dynamics import dynamics
 from semgp.cli.export import export
 from semgp.cli.fit import fit
 from semgp.cli.predict import predict
@@ -17,7 +18,7 @@ from semgp.cli.terminal import INTERRUPTED, close_quietly, say
 from semgp.errors import SemgpError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (fit, predict, export, study, reproduce):
+for command in (fit, dynamics, predict, export, study, reproduce):
     app.command()(command)
 
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from semgp.cli import options
 from semgp.cli.terminal import say
+from semgp.errors import SemgpError
 
 
 def export(
@@ -29,12 +30,16 @@ def export(
     ] = None,
 ) -> None:
     """Print the whole model in another language."""
+    from semgp.model.dynamics import DynamicsModel
     from semgp.model.exporting import export_model
-    from semgp.model.file import load_model
+    from semgp.model.file import load_any_model
     from semgp.model.selecting import select_row
 
-    fitted, columns = load_model(model), None
-    fitted = fitted if row is None else select_row(fitted, row)
+    fitted, columns = load_any_model(model), None
+    if row is not None:
+        if isinstance(fitted, DynamicsModel):
+            raise SemgpError("--row does not apply to differential equations")
+        fitted = select_row(fitted, row)
     if columns_of is not None:
         from semgp.tables.layout import Layout
         from semgp.tables.reading import TableFile

@@ -29,11 +29,11 @@ def prepare(
     target = file.find(roles.target, "target column")
     sigma, weight, group, order_by, exposure = (name and file.find(name) for name in roles[1:6])
     roles = Roles(
-        target, sigma, weight, group, order_by, exposure, tuple(_listed(list(roles.ignore), file))
+        target, sigma, weight, group, order_by, exposure, tuple(file.find_all(roles.ignore))
     )
     if target in roles.ignore:
         raise SemgpError(f"the target {target!r} cannot be ignored")
-    text = _listed(text, file)
+    text = file.find_all(text)
     if template:
         read = read_template(
             template[0], template[1], [x for x in file.names if x not in roles.special]
@@ -57,12 +57,6 @@ def prepare(
     for reason in plan.split.reasons:
         say(f"  {reason}")
     return plan
-
-
-def _listed(options: list[str], file: TableFile) -> list[str]:
-    """Each option is a column's name, or several with commas between."""
-    names = [[option] if option in file.names else option.split(",") for option in options]
-    return [file.find(name) for each in names for name in each]
 
 
 def _read(file: TableFile, roles: Roles, text: list[str]) -> tuple[pd.DataFrame, list[str]]:

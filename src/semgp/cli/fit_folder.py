@@ -1,4 +1,4 @@
-"""The folder that `semgp fit` writes to. Its results are all of one fit, whatever happens."""
+"""The folder that a fit writes to. Its results are all of one fit, whatever happens."""
 
 import shutil
 from collections.abc import Iterator
@@ -36,7 +36,8 @@ class Folder:
         """A kill leaves some of one fit's results in place, and the next fit moves the rest."""
         shutil.rmtree(self._draft, ignore_errors=True)
         waiting = [name for name in _RESULTS if (self._ready / name).exists()]
-        for name in waiting[1:]:
+        # While the new model waits, any old result is another fit's.
+        for name in _RESULTS[1:] if MODEL in waiting else waiting[1:]:
             (self.path / name).unlink(missing_ok=True)
         for name in waiting:
             (self._ready / name).replace(self.path / name)
@@ -44,7 +45,7 @@ class Folder:
 
 
 @contextmanager
-def claim_folder(path: Path, overwrite: bool) -> Iterator[Folder]:
+def claim_folder(path: Path, overwrite: bool, resumes: bool = True) -> Iterator[Folder]:
     """Fails now if the results could not be written; a failed fit leaves no empty folder."""
     folder, is_new = Folder(path), not path.exists()
     try:
@@ -54,7 +55,7 @@ def claim_folder(path: Path, overwrite: bool) -> Iterator[Folder]:
                 if file.exists() and not file.is_file():
                     raise SemgpError(f"{file} is in the way: it is not a plain file")
                 # Beside a checkpoint lies only the best so far, which finishing that fit replaces.
-                if not overwrite and not folder.is_unfinished:
+                if not overwrite and not (resumes and folder.is_unfinished):
                     refuse_to_overwrite(file, "--overwrite")
             yield folder
     finally:

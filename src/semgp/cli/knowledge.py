@@ -1,4 +1,4 @@
-"""The options of `semgp fit` that say what is known of the formula, read from their text."""
+"""The options that say what is known of the formula, read from their text."""
 
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any
@@ -68,6 +68,19 @@ def parameters(texts: Listed) -> dict[str, Any] | None:
 def directions(texts: Listed, find: Callable[[str], str]) -> dict[str, Any] | None:
     pairs = _pairs(texts, "--monotone", "COLUMN=+1 or COLUMN=-1")
     return {find(column): _number(each, "--monotone") for column, each in pairs} or None
+
+
+def by_state(
+    texts: Listed, option: str, mark: str, form: str, find: Callable[[str], str]
+) -> dict[str, list[str]]:
+    """What follows each state's name and the `mark`."""
+    found: dict[str, list[str]] = {}
+    for text in texts or ():
+        state, _, rest = text.partition(mark)
+        if not rest:
+            raise SemgpError(f"{option} takes {form}, not {text!r}")
+        found.setdefault(find(state.strip()), []).append(rest.strip())
+    return found
 
 
 def bounds(text: str | None) -> tuple[Any, ...] | None:

@@ -3,12 +3,13 @@
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 from typer import Argument, Option
 
 from semgp.cli import options
 from semgp.cli.terminal import say
+from semgp.errors import SemgpError
 
 
 def predict(
@@ -28,26 +29,42 @@ def predict(
     header_line: options.HeaderLine = None,
     sheet: options.Sheet = None,
 ) -> None:
-    """Apply a model to a table: CSV with one row per input row."""
+    """Apply a model to a table: CSV with one row per input row.
+
+    Differential equations are simulated from the first row, through the times of the others.
+    """
     from semgp.cli.predictions import write_predictions
     from semgp.files import refuse_to_overwrite, replacing
-    from semgp.model.file import load_model
+    from semgp.model.dynamics import DynamicsModel
+    from semgp.model.file import load_any_model
     from semgp.model.selecting import select_row
     from semgp.tables.layout import Layout
     from semgp.tables.reading import TableFile
 
     if out is not None and not overwrite:
         refuse_to_overwrite(out, "--overwrite")
-    fitted = load_model(model)
-    fitted = fitted if row is None else select_row(fitted, row)
+    fitted = load_any_model(model)
+    if not isinstance(fitted, DynamicsModel):
+        fitted = fitted if row is None else select_row(fitted, row)
+    elif row is not None or interval is not None:
+        raise SemgpError("--row and --interval do not apply to differential equations")
     table = TableFile(data, Layout(encoding, separator, decimal, day_first, header_line, sheet))
+
+    def write(text: TextIO) -> list[str]:
+        if not isinstance(fitted, DynamicsModel):
+            return write_predictions(fitted, table, text, jobs, interval)
+        from semgp.cli.dynamics_run import write_simulation
+
+        write_simulation(fitted, table, text)
+        return []
+
     if out is None:
-        warnings = write_predictions(fitted, table, sys.stdout, jobs, interval)
+        warnings = write(sys.stdout)
         sys.stdout.flush()
     else:
         with replacing(out) as file:
             text = io.TextIOWrapper(file, "utf-8", newline="")
-            warnings = write_predictions(fitted, table, text, jobs, interval)
+            warnings = write(text)
             text.detach()
     for note in table.notes:
         say(f"note: {note}")

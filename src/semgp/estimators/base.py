@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 from time import perf_counter
 from typing import Any, ClassVar, Self
@@ -186,19 +185,15 @@ class SymbolicEstimator(FittedEstimator):
     def _settings(self, objective: Objective, frame: Frame) -> Settings:
         names = "population_size", "generations", "functions"
         given = {name: value for name in names if (value := getattr(self, name)) is not None}
-        constraints = () if self.constraints is None else self.constraints
         if not (self.structure is None or callable(self.structure)):
             raise SemgpError("structure must be a subclass of semgp.extend.Structure")
-        is_list = isinstance(constraints, Sequence)
-        if not is_list or not all(isinstance(each, Constraint) for each in constraints):
-            raise SemgpError("constraints must be a list of semgp.extend.Constraint objects")
         return Settings(
             get_method(self.method, **given),
             objective,
-            _seed(self.random_state),
+            inputs.read_seed(self.random_state),
             thread_count(self.n_jobs),
             self.max_size,
-            constraints=constraints,
+            constraints=knowledge.own_constraints(self.constraints),
             structure=self._structure(frame),
         )
 
@@ -295,13 +290,3 @@ class SymbolicEstimator(FittedEstimator):
             [inputs.over_features(each, features, frame) for each in given + earlier.get(at, [])]
             for at in positives
         ]
-
-
-def _seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**63:
-        return int(random_state)
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    if random_state is None or isinstance(random_state, np.random.RandomState):
-        return int((random_state or np.random).randint(2**31 - 1))
-    raise SemgpError(f"the seed must be a whole number from 0 to 2^63 - 1, not {random_state!r}")

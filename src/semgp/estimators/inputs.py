@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -295,3 +296,13 @@ def over_features(expression: Expression, features: list[Feature], frame: Frame)
             features.append(known := feature)
         replacements[feature] = (known,)
     return substitute(expression, replacements)
+
+
+def read_seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**63:
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int((random_state or np.random).randint(2**31 - 1))
+    raise SemgpError(f"the seed must be a whole number from 0 to 2^63 - 1, not {random_state!r}")

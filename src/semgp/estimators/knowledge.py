@@ -1,7 +1,7 @@
 """Checking the settings that say what a user knows of the formula, and putting them into words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -54,6 +54,14 @@ def applied(given: Mapping[str, Any], settings: Settings, frame: Frame, choice: 
         bounds=_bounds(given.get("bounds")),
         function_costs={_name(function): float(cost) for function, cost in costs.items()},
     )
+
+
+def own_constraints(given: Any) -> Sequence[Constraint]:
+    constraints = () if given is None else given
+    is_list = isinstance(constraints, Sequence)
+    if not is_list or not all(isinstance(each, Constraint) for each in constraints):
+        raise SemgpError("constraints must be a list of semgp.extend.Constraint objects")
+    return constraints
 
 
 def _name(function: Any) -> str:

@@ -212,3 +212,23 @@ def evaluate_columns(
     places = {feature: place for place, feature in enumerate(features)}
     packed = map(pack, expressions)
     return evaluate_packed(packed, lambda each: X[:, places[each]], len(X), np.float64, threads)
+
+
+def row_function(
+    expressions: Sequence[Expression], features: Sequence[Feature]
+) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+    """A row to write the features in, and a function that evaluates the expressions on it.
+
+    It is for one row after another, as in an integrator. Each call overwrites the last result.
+    """
+    plan, row = _plan(b"".join(map(pack, expressions))), np.zeros(len(features))
+    layout = [(address_of(row) + 8 * features.index(each), 8, 8) for each in plan.features]
+    sources, out = np.array(layout, np.int64).reshape(-1, 3), np.empty((plan.programs, 1))
+    shape = vector_length(1, np.float64), False, len(sources), plan.longest | 63
+    space = _workspace((threading.get_ident(), 0), plan.primitives, np.float64, *shape)
+
+    def evaluate(held: np.ndarray = row, result: np.ndarray = out[:, 0]) -> np.ndarray:
+        _run(*space, plan.words, sources, out, 0, 1)
+        return result
+
+    return row, evaluate

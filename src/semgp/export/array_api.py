@@ -62,7 +62,8 @@ def to_array_api(recipe: Recipe, formulas: Sequence[Parametric], name: str = "pr
     check_function_name(name, keyword.iskeyword(name) or name in _NAMES_IN_USE)
     writer = _ArrayWriter(recipe)
     results = [
-        writer.formula(each, f"{at}:" * (len(formulas) > 1)) for at, each in enumerate(formulas)
+        writer.formula(each, f"{at}:" * (len(formulas) > 1 and not recipe.states))
+        for at, each in enumerate(formulas)
     ]
     notes = [
         f"# {column!a} is {ascii(note)[1:-1]}." for column, note in reading_notes(recipe).items()
@@ -87,7 +88,7 @@ def to_array_api(recipe: Recipe, formulas: Sequence[Parametric], name: str = "pr
         f"return xp.where({marked}, math.nan, result)" if gaps else "return result",
     ]
     head = [
-        f"# Predicts {recipe.target!a} from {columns!a}.",
+        f"# {recipe.summary(columns)}",
         *notes,
         "import math",
         "import sys",

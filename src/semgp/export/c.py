@@ -42,19 +42,16 @@ def to_c(recipe: Recipe, name: str = "predict") -> str:
         for (_, kind), identifier in writer.parameters.items()
     ]
     body = [f"const double {variable} = {value};" for variable, value in writer.steps.items()]
+    if recipe.states:
+        return _with_helpers(writer, _rates_function(recipe, writer, body, scores))
     if recipe.labels:
         result = "const char *"
         body += _decision(recipe, writer, scores)
     else:
         result = "double "
         body += [f"const double result = {scores[0]};", "return isfinite(result) ? result : NAN;"]
-    lines = ["#include <math.h>", "#include <string.h>", ""]
-    lines += [_SAME_TEXT.replace("NAME", name)] * writer.trims
-    for helper, (arguments, value) in writer.helpers.items():
-        declared = ", ".join(f"double {argument}" for argument in arguments)
-        lines += [f"static double {helper}({declared}) {{ return {value}; }}", ""]
     undefined = "NULL" if recipe.labels else "NAN"
-    lines.append(f"/* Returns {_string(recipe.target)}, or {undefined} where it is undefined.")
+    lines = [f"/* Returns {_string(recipe.target)}, or {undefined} where it is undefined."]
     notes = reading_notes(recipe)
     for (column, kind), identifier in writer.parameters.items():
         is_duration = (
@@ -65,7 +62,38 @@ def to_c(recipe: Recipe, name: str = "predict") -> str:
         lines.append(f" * {identifier}: column {_string(column)}; {meaning}{note}")
     lines += [" * Do not compile with -ffast-math, which removes the checks for NAN. */"]
     lines += [f"{result}{name}({', '.join(parameters) or 'void'})", "{"]
-    return "\n".join([*lines, *(f"    {line}" for line in body), "}", ""])
+    return _with_helpers(writer, [*lines, *(f"    {line}" for line in body), "}"])
+
+
+def _with_helpers(writer: "_CWriter", function: list[str]) -> str:
+    lines = ["#include <math.h>", "#include <string.h>", ""]
+    lines += [_SAME_TEXT.replace("NAME", writer.name)] * writer.trims
+    for helper, (arguments, value) in writer.helpers.items():
+        declared = ", ".join(f"double {argument}" for argument in arguments)
+        lines += [f"static double {helper}({declared}) {{ return {value}; }}", ""]
+    return "\n".join([*lines, *function, ""])
+
+
+def _rates_function(
+    recipe: Recipe, writer: "_CWriter", steps: list[str], rates: list[str]
+) -> list[str]:
+    """Its arguments are arrays, as integrators have them."""
+    arrays = {"states": recipe.states, "inputs": recipe.inputs}
+    cells = {x: f"{array}[{at}]" for array, own in arrays.items() for at, x in enumerate(own)}
+    body = [
+        f"const double {own} = {cells[column]};" for (column, _), own in writer.parameters.items()
+    ]
+    body += [*steps, *(f"out[{at}] = {rate};" for at, rate in enumerate(rates))]
+    parameters = [f"const double {array}[{len(own)}]" for array, own in arrays.items() if own]
+    return [
+        f"/* Writes each state's rate in {_string(recipe.target)} to `out`, in the same order.",
+        *(f" * {cell}: {_string(column)}" for column, cell in cells.items()),
+        " */",
+        f"void {writer.name}({', '.join(parameters)}, double out[{len(rates)}])",
+        "{",
+        *(f"    {line}" for line in body),
+        "}",
+    ]
 
 
 def _decision(recipe: Recipe, writer: "_CWriter", scores: list[str]) -> list[str]:

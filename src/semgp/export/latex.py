@@ -56,6 +56,7 @@ def to_equations(recipe: Recipe, digits: int | None = None) -> str:
     """The whole model as an `aligned` block, to go inside any display."""
     setter = Typesetter(_LATEX, digits)
     names, target = setter.score_names(recipe), setter.word(recipe.target)
+    names = [rf"\frac{{d\,{setter.word(x)}}}{{d\,{target}}}" for x in recipe.states] or names
     lines = []
     for name, score in zip(names, recipe.scores, strict=True):
         lines.append(f"{name} &= {setter.formula(score)}")

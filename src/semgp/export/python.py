@@ -74,7 +74,12 @@ def to_python(recipe: Recipe, name: str = "predict") -> str:
     body = [f"{variable} = {value}" for variable, value in writer.steps.items()]
     undefined = "None" if recipe.labels else "NaN"
     summary = f'"""`row` maps column names to cells. Gives {undefined} where undefined."""'
-    if not recipe.labels:
+    if recipe.states:
+        summary = '"""For solve_ivp. `inputs(t)` maps the name of each input to its value then."""'
+        row = f"row = dict(zip({list(recipe.states)!a}, states), **(inputs(t) if inputs else {{}}))"
+        listed = "return [", *(f"    {each}," for each in scores), "]"
+        functions = [_function(f"{name}(t, states, inputs=None)", summary, row, *body, *listed)]
+    elif not recipe.labels:
         body += [f"result = {scores[0]}", "return result if math.isfinite(result) else math.nan"]
         functions = [_function(f"{name}(row)", summary, *body)]
     else:
@@ -99,7 +104,7 @@ def to_python(recipe: Recipe, name: str = "predict") -> str:
             functions.append(source.strip())
     modules = (x for x in ("datetime", "math", "re") if re.search(rf"\b{x}\.", "".join(functions)))
     imports = "\n".join(f"import {module}" for module in modules)
-    header = f"# Predicts {recipe.target!a} from {recipe.columns!a}.\n{imports}"
+    header = f"# {recipe.summary(recipe.columns)}\n{imports}"
     return "\n\n\n".join([header, *functions]) + "\n"
 
 

@@ -41,7 +41,7 @@ class Recipe:
 
     With two labels and one score, the second is predicted when the score reaches the
     threshold. With a score per label, the first highest score wins. A row has no prediction
-    unless every score is finite.
+    unless every score is finite. With `states`, the scores are their rates in the time `target`.
     """
 
     scores: Sequence[Expression]
@@ -50,11 +50,19 @@ class Recipe:
     threshold: float = 0.0
     schema: Schema = field(default_factory=dict)
     required: Sequence[str] = ()  # text columns in which a gap leaves a row undefined
+    states: Sequence[str] = ()
+    inputs: Sequence[str] = ()
 
     def guarded(self) -> "Recipe":
         """With the `required` columns written into the first score."""
         guards = [node for name in self.required for node in (Feature(name, "missing"), UNLESS)]
         return replace(self, scores=[(*self.scores[0], *guards), *self.scores[1:]], required=())
+
+    def summary(self, columns: Sequence[str]) -> str:
+        """For a comment in Python."""
+        if self.states:
+            return f"The rates of {list(self.states)!a} in {self.target!a}, from {list(columns)!a}."
+        return f"Predicts {self.target!a} from {list(columns)!a}."
 
     @property
     def has_threshold(self) -> bool:

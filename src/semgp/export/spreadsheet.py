@@ -25,15 +25,23 @@ def to_spreadsheet(recipe: Recipe, columns: Sequence[str] | None = None) -> str:
     """The formula for row 2 of a sheet whose row 1 holds `columns`, from column A on.
 
     A model too long for one cell comes as several formulas separated by tabs, for the columns
-    straight after the data; the last is the prediction.
+    straight after the data; the last is the prediction. Rates come so too, one for each state.
     """
     columns = recipe.columns if columns is None else list(columns)
     for column in recipe.columns:
         if columns.count(column) != 1:
             raise SemgpError(f"the sheet's columns must include {column!r}, once")
     try:
-        cells = _SheetWriter(columns, recipe.schema, may_split=False).cells_for(recipe)
+        parts = [Recipe([each]) for each in recipe.scores] if recipe.states else [recipe]
+        writers = (_SheetWriter(columns, recipe.schema, may_split=False) for _ in parts)
+        cells = [
+            cell
+            for writer, part in zip(writers, parts, strict=True)
+            for cell in writer.cells_for(part)
+        ]
     except _TooLong:
+        if recipe.states:
+            raise SemgpError("a rate is too long for a cell of a spreadsheet") from None
         cells = _SheetWriter(columns, recipe.schema, may_split=True).cells_for(recipe)
     if len(columns) + len(cells) > _MAX_COLUMNS or max(map(len, cells)) >= _MAX_FORMULA:
         raise SemgpError("the model is too large for a spreadsheet")

@@ -26,6 +26,11 @@ def to_query(recipe: Recipe, dialect: str = "sqlite", table: str = "data") -> st
     """A query for every row of `table`, with a `prediction` column after the table's own."""
     writer = _writer(dialect, recipe)
     scores = [writer.finite(score) for score in recipe.scores]
+    source = writer.identifier(table)
+    if recipe.states:
+        names = [writer.identifier(f"rate of {each}") for each in recipe.states]
+        rates = (f"  {writer.enclose(x)} AS {name}" for x, name in zip(scores, names, strict=True))
+        return ",\n".join(["SELECT *", *rates]) + f"\nFROM {source};\n"
     if not recipe.labels:
         prediction = scores[0]
     else:
@@ -45,7 +50,6 @@ def to_query(recipe: Recipe, dialect: str = "sqlite", table: str = "data") -> st
             )
             choice = f"CASE WHEN {undefined} THEN NULL {cases} END"
             prediction = writer.bind(dict(zip(names, scores, strict=True)), choice)
-    source = writer.identifier(table)
     return f"SELECT *,\n  {writer.enclose(prediction)} AS prediction\nFROM {source};\n"
 
 

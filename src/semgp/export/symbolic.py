@@ -103,7 +103,7 @@ def to_sympy(expression: Expression) -> sympy.Expr:
 
 
 def to_script(recipe: Recipe) -> str:
-    """Python source that builds `scores` and `prediction` as SymPy expressions."""
+    """Python source that builds `scores` and `prediction`, or `rates`, as SymPy expressions."""
     source = [sympy.srepr(to_sympy(score)) for score in recipe.scores]
     lines = ["from sympy import *", "from sympy.functions.elementary.piecewise import ExprCondPair"]
     if any(each.kind in ("equals", "missing") or each.fill is not None for each in recipe.features):
@@ -111,6 +111,11 @@ def to_script(recipe: Recipe) -> str:
     lines += [f"# {name!a} is {ascii(note)[1:-1]}." for name, note in reading_notes(recipe).items()]
     gaps = " + ".join(f"missing(Symbol({column!a}))" for column in recipe.required)
     guard = [f"prediction = Piecewise((prediction, Eq({gaps}, 0)), (nan, True))"] * bool(gaps)
+    if recipe.states:
+        rates = (
+            f"    Symbol({x!a}): {rate}," for x, rate in zip(recipe.states, source, strict=True)
+        )
+        return "\n".join([*lines, "", "rates = {", *rates, "}", ""])
     if not recipe.labels:
         return "\n".join([*lines, "", f"prediction = {source[0]}", *guard, ""])
     lines += ["", f"labels = {list(recipe.labels)!a}", "scores = ["]

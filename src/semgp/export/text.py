@@ -11,7 +11,10 @@ def to_plain_text(recipe: Recipe, digits: int | None = None) -> str:
     formulas = [to_text(expand(score), digits) for score in recipe.scores]
     target = column_text(recipe.target)
     labels = [_label(label) for label in recipe.labels]
-    if not labels:
+    if recipe.states:
+        rates = (f"d{_name(each)}/d{_name(recipe.target)}" for each in recipe.states)
+        lines = [f"{rate} = {text}" for rate, text in zip(rates, formulas, strict=True)]
+    elif not labels:
         lines = [f"{target} = {formulas[0]}"]
     elif recipe.has_threshold:
         threshold = to_text((recipe.threshold,), digits)
@@ -24,6 +27,10 @@ def to_plain_text(recipe: Recipe, digits: int | None = None) -> str:
         visible(f"{column_text(name)} is {note}.") for name, note in reading_notes(recipe).items()
     ]
     return "\n".join([*lines, *meanings(recipe.scores), *notes, ""])
+
+
+def _name(column: str) -> str:
+    return column if len(column) == 1 and column.isalpha() else f"({column_text(column)})"
 
 
 def _label(label: Label) -> str:

@@ -139,12 +139,12 @@ class Algebra:
         factors = [(atom, each * exponent) for atom, each in product]
         return self._from_factors(factors, math.pow(coefficient * sign, exponent))
 
-    def distribute(self, total: Sum) -> Sum:
-        """Multiply each term into the first plain sum among its factors."""
+    def distribute(self, total: Sum, powers: Collection[int] = (1,)) -> Sum:
+        """Multiply each term into the first sum among its factors with one of these `powers`."""
         parts = []
         for product, coefficient in total.terms:
-            inner = next((a for a, e in product if isinstance(a, Sum) and e == 1), number(1.0))
-            rest = tuple(each for each in product if each != (inner, 1.0))
+            inner = next((a for a, e in product if isinstance(a, Sum) and e in powers), number(1.0))
+            rest = tuple((a, e - (a == inner)) for a, e in product if (a, e) != (inner, 1.0))
             parts += [self._from_factors(rest + p, coefficient * c) for p, c in inner.terms]
         return self.add(*parts)
 

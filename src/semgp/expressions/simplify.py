@@ -8,6 +8,8 @@ from semgp.expressions.expression import Expression, Feature
 from semgp.expressions.primitives import ADD, DIV, MUL, NEG, POW, SQRT, SQUARE, SUB, Primitive
 from semgp.expressions.simple_numbers import as_simple
 
+_BRACKETS_COST = 1.45  # in a rate, as a factor on its nodes
+
 
 def simplify(
     expression: Expression,
@@ -37,13 +39,40 @@ def simplify(
     return shortest if finite else expression
 
 
+def as_rate(
+    expression: Expression,
+    positive: Collection[Feature],
+    order: Iterable[Feature],
+    functions: Collection[Primitive],
+) -> Expression:
+    """As the rates of differential equations are written: with decimals, and as a sum of terms.
+
+    Brackets stay only where they save a fitted constant, or many nodes.
+    """
+    algebra, writer = Algebra(positive, order), _Writer(functions, writes_decimals=True)
+    try:
+        total = short = algebra.read(simplify(expression, positive, order, functions))
+        while (spread := algebra.distribute(total, (1, 2, 3))) != total:
+            total = spread
+        forms = {writer.sum(total): 1.0, writer.sum(short): _BRACKETS_COST}
+    except (ArithmeticError, ValueError, RecursionError):
+        return expression
+
+    def fitted(form: Expression) -> int:
+        return sum(isinstance(node, float) and not as_simple(node) for node in form)
+
+    return min(forms, key=lambda form: (fitted(form), forms[form] * len(form)))
+
+
 def _chain(parts: list[Expression], primitive: Primitive) -> Expression:
     return (*parts[0], *(node for part in parts[1:] for node in (*part, primitive)))
 
 
 class _Writer:
-    def __init__(self, functions: Collection[Primitive] | None) -> None:
-        self._functions = functions
+    def __init__(
+        self, functions: Collection[Primitive] | None, writes_decimals: bool = False
+    ) -> None:
+        self._functions, self._writes_decimals = functions, writes_decimals
 
     def _may_use(self, primitive: Primitive) -> bool:
         return self._functions is None or primitive in self._functions
@@ -97,7 +126,8 @@ class _Writer:
         above: list[Expression] = []
         below: list[Expression] = []
         simple, size = as_simple(coefficient), abs(coefficient)
-        if simple and not self._may_use(DIV):
+        is_decimal = simple and self._writes_decimals and round(simple.value, 5) == simple.value
+        if simple and (is_decimal or not self._may_use(DIV)):
             size = simple.value
         elif simple:
             size = float(simple.numerator)

@@ -11,6 +11,7 @@ from semgp.export.recipe import FINITE, Recipe
 from semgp.expressions.expression import Expression, Feature
 from semgp.expressions.parametric import Parametric
 from semgp.expressions.primitives import ADD, DIV, EXP, MUL, NEG
+from semgp.model.dynamics import DynamicsModel
 from semgp.model.intervals import parametric_of
 from semgp.model.model import Candidate, Model
 
@@ -30,7 +31,7 @@ _RUNNABLE = ("python", "c", "sql", "spreadsheet")
 
 
 def export_model(
-    model: Model,
+    model: Model | DynamicsModel,
     to: str,
     *,
     output: str = "prediction",
@@ -60,10 +61,18 @@ def export_model(
     for option in options:
         if option not in FORMATS[to]:
             raise SemgpError(f"the option {option!r} does not apply to the {to} export")
-    if to == "array":
+    if isinstance(model, DynamicsModel):
+        if output != "prediction":
+            raise SemgpError(f"differential equations have no {output} to export")
+        recipe = Recipe(model.expressions, model.time, states=model.states, inputs=model.inputs)
+        options = {"name": "rates"} | options if "name" in FORMATS[to] else options
+        if to == "array":
+            return array_api.to_array_api(recipe, model.rates, **options)
+    elif to == "array":
         return array_api.to_array_api(*_trainable(model, output), **options)
-    recipe = recipe_of(model, output, is_runnable=to in _RUNNABLE)
-    recipe = recipe.guarded() if to in _RUNNABLE else recipe
+    else:
+        recipe = recipe_of(model, output, is_runnable=to in _RUNNABLE)
+        recipe = recipe.guarded() if to in _RUNNABLE else recipe
     if to == "sympy":
         from semgp.export.symbolic import to_script
 

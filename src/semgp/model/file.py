@@ -1,30 +1,32 @@
-"""model.json, as `docs/model-file.md` describes it. Loading one runs no code."""
+"""model.json, as `docs/model-file.md` describes it."""
 
 import json
 import math
 import os
-import warnings
 from dataclasses import asdict, replace
-from pathlib import Path
 from types import NoneType
 from typing import Any
 
 from semgp.data.dates import DATE_ORDERS, DATE_PARTS
 from semgp.data.schema import KINDS, Column, Notation
 from semgp.errors import SemgpError
-from semgp.evaluation.checking import plain_value, trial_points
-from semgp.expressions.expression import Expression, expand, features_of
-from semgp.expressions.parsing import parse
-from semgp.expressions.primitives import BUILT_IN, Primitive
-from semgp.expressions.printing import to_text
-from semgp.files import replacing
-from semgp.jit.cache import digest
+from semgp.expressions.expression import Expression
+from semgp.model.document import (
+    check_functions,
+    formula_text,
+    functions_record,
+    read_document,
+    read_formula,
+    version_of,
+    write_document,
+)
+from semgp.model.dynamics import DynamicsModel
+from semgp.model.dynamics_file import is_dynamics, read_dynamics
 from semgp.model.fields import are_numbers, distinct, field, number, one_of, require, texts
 from semgp.model.model import Calibration, Candidate, Front, Model, OperatingPoint
 from semgp.model.uncertainty_record import read_uncertainty, uncertainty_record
 
 FORMAT, VERSION = "semgp-model", 3
-MAX_BYTES = 32 << 20
 _TEXT_FIELDS = "kind", "levels", "allows_gaps", "is_verbatim"
 # Written only where they are not the default.
 _LATER = "template", "knowledge", "bounds", "exposure", "unit_weight"
@@ -51,32 +53,19 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     }
     if "bounds" in document:
         document["bounds"] = [each if math.isfinite(each) else None for each in model.bounds]
-    if functions := _functions_by_name(model):
-        document["functions"] = {each.name: _trial_values(each) for each in functions}
-    for name in document.get("functions", ()):
-        warnings.warn(
-            f"the saved model loads only where the primitive {name!r} is defined", stacklevel=1
-        )
+    document |= functions_record(_formulas_of(model))
     # One line to a formula: small, yet readable and fit for a diff.
     fronts = ",\n".join(_front_text(front, model) for front in model.fronts)
     head = ",\n".join(f' "{key}": {_dumped(value)}' for key, value in document.items())
-    content = f'{{\n{head},\n "fronts": [\n{fronts}\n ]\n}}\n'.encode()
-    if len(content) > MAX_BYTES:
-        raise SemgpError(f"the model is too large to save: the limit is {MAX_BYTES >> 20} MB")
-    with replacing(Path(path)) as file:
-        file.write(content)
+    write_document(path, f'{{\n{head},\n "fronts": [\n{fronts}\n ]\n}}\n')
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    with open(path, "rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    try:
-        if len(content) > MAX_BYTES:
-            raise SemgpError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
-        return _model(json.loads(content))
-    except (ValueError, RecursionError, OverflowError) as error:
-        reason = error if isinstance(error, SemgpError) else f"it is damaged, or not JSON ({error})"
-        raise SemgpError(f"cannot load the model {path}: {reason}") from None
+    return read_document(path, _model)
+
+
+def load_any_model(path: str | os.PathLike[str]) -> Model | DynamicsModel:
+    return read_document(path, lambda x: read_dynamics(x) if is_dynamics(x) else _model(x))
 
 
 def _dumped(value: Any) -> str:
@@ -98,7 +87,7 @@ def _front_text(front: Front, model: Model) -> str:
     if model.classes:
         fields |= {"positive": front.positive, "prevalence": front.prevalence}
     fields |= {"noise": front.noise, "remarks": front.remarks}
-    fields |= {"rivals": list(map(_formula_text, front.rivals))}
+    fields |= {"rivals": list(map(formula_text, front.rivals))}
     fields |= {"starts": front.starts} if front.starts else {}
     records = [_record(each, model) for each in front.candidates]
     for record, known in zip(records, front.uncertainties, strict=False):
@@ -107,32 +96,17 @@ def _front_text(front: Front, model: Model) -> str:
     return f'  {_dumped(fields)[:-1]}, "candidates": [\n{lines}\n  ]}}'
 
 
-def _formula_text(expression: Expression) -> str:
-    return to_text(expand(expression))
-
-
-def _functions_by_name(model: Model) -> list[Primitive]:
-    """The user's primitives that cannot be written out."""
-    formulas = [
+def _formulas_of(model: Model) -> list[Expression]:
+    return [
         x
         for front in model.fronts
         for x in (*front.rivals, *(c.expression for c in front.candidates))
     ]
-    nodes = dict.fromkeys(node for each in formulas for node in expand(each))
-    return [x for x in nodes if isinstance(x, Primitive) and BUILT_IN.get(x.name) is not x]
-
-
-def _trial_values(function: Primitive) -> str:
-    """A hash of what it computes, by which another function of the same name is told apart."""
-    values = (
-        plain_value(function.value, *point) for point in trial_points(function.arity).T.tolist()
-    )
-    return digest(" ".join(f"{each + 1e-9:.6g}" for each in values))
 
 
 def _record(candidate: Candidate, model: Model) -> dict[str, Any]:
     scores = {key: each if math.isfinite(each) else None for key, each in candidate.scores.items()}
-    record: dict[str, Any] = {"formula": _formula_text(candidate.expression), "scores": scores}
+    record: dict[str, Any] = {"formula": formula_text(candidate.expression), "scores": scores}
     if model.classes:
         record |= {"threshold": candidate.threshold, "calibration": candidate.calibration._asdict()}
         record |= {"vote": candidate.is_vote, "curve": candidate.curve}
@@ -142,10 +116,7 @@ def _record(candidate: Candidate, model: Model) -> dict[str, Any]:
 def _model(document: Any) -> Model:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise SemgpError("it is not a semgp model")
-    version = field(document, "version", int)
-    if version > VERSION:
-        raise SemgpError(f"its format, version {version}, is from a newer semgp; upgrade semgp")
-    require(version >= 1, "version")
+    version = version_of(document, VERSION)
     for upgraded in (_from_version_1, _from_version_2)[version - 1 :]:
         document = upgraded(document)
     task = field(document, "task", str)
@@ -161,12 +132,7 @@ def _model(document: Any) -> Model:
     target, named = field(document, "target", str), field(document, "named", bool)
     schema = {name: _column(each) for name, each in field(document, "schema", dict).items()}
     model = Model(task, target, columns, fronts, classes, named, schema, **_later_fields(document))
-    stored = field({"functions": {}} | document, "functions", dict)
-    for each in _functions_by_name(model):
-        if each.name in stored and stored[each.name] != _trial_values(each):
-            raise SemgpError(
-                f"the primitive {each.name!r} no longer computes what it did in the fit"
-            )
+    check_functions(document, _formulas_of(model))
     return model
 
 
@@ -244,7 +210,7 @@ def _front(record: Any, task: str, columns: set[str]) -> Front:
     chosen, trade_off = field(record, "chosen", int), field(record, "trade_off", str)
     require(0 <= chosen < len(candidates), "chosen")
     require(trade_off in ("size", "rates"), "trade_off")
-    rivals = tuple(_formula(text, columns) for text in texts(record, "rivals"))
+    rivals = tuple(read_formula(text, columns) for text in texts(record, "rivals"))
     noise, remarks = field(record, "noise", str), texts(record, "remarks")
     front = Front(candidates, chosen, trade_off, noise=noise, rivals=rivals, remarks=remarks)
     starts = distinct({"starts": []} | record, "starts", int)
@@ -261,16 +227,8 @@ def _front(record: Any, task: str, columns: set[str]) -> Front:
     return replace(front, positive=field(record, "positive", int), prevalence=prevalence)
 
 
-def _formula(text: str, columns: set[str]) -> Expression:
-    expression = parse(text)
-    for feature in features_of(expression):
-        if feature.column not in columns:
-            raise SemgpError(f"a formula reads {feature.column!r:.60}, which is not in 'columns'")
-    return expression
-
-
 def _candidate(record: Any, task: str, columns: set[str]) -> Candidate:
-    expression = _formula(field(record, "formula", str), columns)
+    expression = read_formula(field(record, "formula", str), columns)
     given = field(record, "scores", dict)
     scores = {
         name: math.nan if given.get(name, 0) is None else number(given, name)

@@ -1,6 +1,7 @@
 """A model's table of parameters, and its intervals for new observations."""
 
 import math
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -34,12 +35,19 @@ def parametric_of(front: Front, model: Model) -> Parametric:
 def parameter_columns(front: Front, model: Model, level: float = 0.95) -> dict[str, Any]:
     """`low` and `high` are the ends of a confidence interval."""
     formula, known = parametric_of(front, model), front.uncertainty
-    names, values = formula.names, np.array(formula.values)
+    errors = known.errors if known else [math.nan] * len(formula.names)
+    return columns_of(formula, errors, known.freedom if known else math.inf, level)
+
+
+def columns_of(
+    formula: Parametric, given: Sequence[float], freedom: float, level: float = 0.95
+) -> dict[str, Any]:
+    """From these standard errors, which have so many degrees of `freedom`."""
+    names, values, errors = formula.names, np.array(formula.values), np.array(given, float)
     held = [formula.held.get(name, "fitted") for name in names]
-    errors = np.array(known.errors if known else [math.nan] * len(names))
     errors[[each != "fitted" for each in held]] = math.nan
     errors[[each == "undetermined" for each in held]] = math.inf
-    reach = errors * (stdtrit(known.freedom, (1 + level) / 2) if known else 0)
+    reach = errors * stdtrit(freedom, (1 + level) / 2)
     return {
         "name": names,
         "value": values,

@@ -225,6 +225,12 @@ class Fitter:
         padded[: len(weights)] = weights
         tiles[:, -1, :rows] = padded.reshape(-1, rows)
 
+    def set_columns(self, X: np.ndarray) -> None:
+        """Other values for all the rows' features."""
+        rows, tiles = self._tile_rows, self.job.tiles
+        padded = np.resize(X, (len(tiles), rows, X.shape[1]))
+        tiles[:, :-2, :rows] = padded.transpose(0, 2, 1)
+
     def make_room(self, primitives: Iterable[Primitive], size: int, with_derivatives: bool) -> None:
         """Ready `job` for programs of this size. Primitives are numbered as they first come."""
         job, new = (
@@ -255,6 +261,15 @@ class Fitter:
         self.load(expression, with_derivatives=False)
         return float(_measure(self.job))
 
+    def slopes(
+        self, expression: Expression, places: Sequence[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs, and their derivatives by the leaves at `places`, in rising order."""
+        self.load(expression, with_derivatives=True)
+        out = np.empty((len(places) + 1, self.data.rows))
+        _write_slopes(self.job, np.array(places, np.int64), out)
+        return out[-1], out[:-1]
+
     def fit(
         self,
         expression: Expression,
@@ -279,9 +294,4 @@ class Fitter:
 def slopes_at(
     expression: Expression, places: Sequence[int], data: Dataset
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The outputs, and their derivatives by the leaves at `places`, in rising order."""
-    fitter = Fitter(data, squared_criterion(np.float64))
-    fitter.load(expression, with_derivatives=True)
-    out = np.empty((len(places) + 1, data.rows))
-    _write_slopes(fitter.job, np.array(places, np.int64), out)
-    return out[-1], out[:-1]
+    return Fitter(data, squared_criterion(np.float64)).slopes(expression, places)

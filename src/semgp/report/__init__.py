@@ -5,7 +5,7 @@ from typing import Any
 
 # A model's report needs none of the machinery of studies, and the other way round.
 _HOMES = {"write_report": "model_page", "write_study_report": "study_page"}
-_HOMES |= {"risk_score": "points"}
+_HOMES |= {"risk_score": "points", "write_dynamics_report": "dynamics_page"}
 __all__ = sorted(_HOMES)
 
 

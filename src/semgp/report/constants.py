@@ -18,10 +18,7 @@ def constants_of(front: Front, model: Model, digits: int | None) -> dict[str, An
     formula, columns = parametric_of(front, model), parameter_columns(front, model)
     if len(formula.scalars) > _MOST_CONSTANTS or not (formula.names or formula.functions):
         return None
-    cells = zip(
-        *(columns[key] for key in ("value", "std_error", "low", "high", "status")), strict=True
-    )
-    rows = [_cells(*each) for each in cells]
+    rows = list(rows_of_constants(columns).values())
     scalars, rest = rows[: len(formula.scalars)], iter(rows[len(formula.scalars) :])
     tables = [("Constant", dict(zip(formula.scalars, scalars, strict=True)), None)] * bool(scalars)
     for each in formula.tables:
@@ -34,6 +31,12 @@ def constants_of(front: Front, model: Model, digits: int | None) -> dict[str, An
         "functions": {name: Markup(to_mathml(x, digits)) for name, x in formula.functions.items()},
         "tables": tables,
     }
+
+
+def rows_of_constants(columns: dict[str, Any]) -> dict[str, tuple[str, ...]]:
+    """By name, as text: the value, its standard error and its interval."""
+    keys = "name", "value", "std_error", "low", "high", "status"
+    return {name: _cells(*rest) for name, *rest in zip(*map(columns.get, keys), strict=True)}
 
 
 def _cells(value: float, error: float, low: float, high: float, status: str) -> tuple[str, ...]:

@@ -78,6 +78,11 @@ class TableFile:
         notes = "".join(f" ({note})" for note in self.notes)
         raise SemgpError(f"{self.path}: {unknown(what, name, self.names)}{notes}")
 
+    def find_all(self, listed: Sequence[str]) -> list[str]:
+        """Each entry is a column's name, or several with commas between."""
+        names = [[each] if each in self.names else each.split(",") for each in listed]
+        return [self.find(name) for each in names for name in each]
+
     def read(
         self, ignore: Sequence[str] = (), text: Sequence[str] = (), numbers: Sequence[str] = ()
     ) -> pd.DataFrame:

@@ -72,9 +72,28 @@ class Template:
 
 
 def read_template(text: Any, parameters: Any, columns: Collection[str]) -> Template:
+    template = read_templates({"": text}, parameters, columns)[""]
+    if not template.ranges and not template.calls:
+        raise SemgpError("the template has no parameter and no unknown function to find")
+    return template
+
+
+def read_templates(
+    texts: Mapping[str, Any], parameters: Any, columns: Collection[str]
+) -> dict[str, Template]:
+    """Several that share one list of parameters. Any of them may have nothing to find."""
+    ranges = _ranges(parameters)
+    templates = {key: _read(text, ranges, columns) for key, text in texts.items()}
+    for name in ranges:
+        if not any(name in each.ranges for each in templates.values()):
+            raise SemgpError(f"the parameter {name!r} is not in the template")
+    return templates
+
+
+def _read(text: Any, ranges: dict[str, Range], columns: Collection[str]) -> Template:
+    """With the ranges of the parameters that it has."""
     if not isinstance(text, str):
         raise SemgpError(f"a template is text such as 'a * x + b', not {type(text).__name__}")
-    ranges = _ranges(parameters)
     for name in ranges.keys() & set(columns):
         raise SemgpError(f"{name!r} is both a parameter and a column; rename the parameter")
     # A user's primitive may have changed since the last time.
@@ -94,15 +113,11 @@ def read_template(text: Any, parameters: Any, columns: Collection[str]) -> Templ
                 f"{each.column!r} in the template is neither a column nor a parameter: {hint}"
             )
     stems = [each.level.name for each in tables_of(form)]
+    ranges = {k: v for k, v in ranges.items() if k.partition("[")[0] in stems or Feature(k) in form}
     for name in ranges:
-        if name.partition("[")[0] not in stems and Feature(name) not in form:
-            raise SemgpError(f"the parameter {name!r} is not in the template")
         if stems.count(name) + (Feature(name) in form) > 1:
             raise SemgpError(f"the parameter {name!r} must have the same index wherever it stands")
-    template = _with_calls(Template(text, form, ranges))
-    if not ranges and not template.calls:
-        raise SemgpError("the template has no parameter and no unknown function to find")
-    return template
+    return _with_calls(Template(text, form, ranges))
 
 
 @lru_cache(maxsize=16)

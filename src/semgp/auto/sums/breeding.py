@@ -24,8 +24,8 @@ from semgp.auto.sums.state import (
     row_of,
     set_shrinkage,
     size_of,
-    standardise,
     term_of,
+    write_column,
     write_sum,
 )
 from semgp.auto.tuning import (
@@ -58,7 +58,7 @@ def best_use(total: Any, program: np.ndarray, deviance: float, room: int) -> Any
     Dot products with the present terms give each of these changes without a refit.
     """
     column, count, size = row_of(total.vectors, SPARE), total.machine.count, total.count
-    spread = standardise(total, program, column)[1]
+    spread = write_column(total, program, column)[1]
     if spread == 0:
         return np.inf, 0, 0.0
     overlaps, parts, inverse = total.scratch[0], total.scratch[1], total.equations.inverse

@@ -8,6 +8,7 @@ from semgp.auto.sums.guards import passes_guards
 from semgp.auto.sums.state import (
     assess,
     centre_into,
+    mixed,
     put_term,
     refit,
     row_of,
@@ -44,7 +45,7 @@ def _linearise(total: Any) -> int:
             weight = total.beta[term] / total.spreads[term]
             differentiate(total.machine, total.tape, program, places[:wanted], weight)
         for node in places[:wanted]:
-            slope = pointer(total.tape.gradients[node], np.float32)
+            slope = pointer(mixed(total, total.tape.gradients[node]), np.float32)
             # Centred, as the term's own column will be after the step.
             mean = dot(slope, sample_weights, count) / total.rows
             column = row_of(total.columns, total.count + found)

@@ -97,12 +97,20 @@ class SumProblem(TableProblem):
         support: float = 0.0,
         shapes: Sequence[Constraint] = (),  # those that are `Monotone` or `MaxInteraction`
         costs: Mapping[str, float] = NO_COSTS,
+        mixing: np.ndarray | None = None,  # see `Sum`; only so many of the targets then count
     ) -> None:
         recipes, used = compile_grammar(grammar, [ADD, MUL, *functions])
         shared: dict[str, Any] = {"name": "sums", "columns": data.features, "dtype": np.float32}
         super().__init__(
             data.X, data.y, functions=[*used, *also], weights=data.unit_weights, **shared
         )
+        rows, matrix = (
+            data.rows,
+            aligned((0 if mixing is None else len(mixing), self.tiles.shape[2]), np.float32),
+        )
+        if mixing is not None:
+            rows, matrix[:], self.tiles[0, -1, len(mixing) :] = len(mixing), 0, 0
+            matrix[:, : data.rows] = mixing
         nodes = {each: symbol(place, each.arity) for place, each in enumerate(self.functions)}
         self._proposing = recipes | {
             "variables": np.array([symbol(each) for each in variables], np.int64),
@@ -128,14 +136,15 @@ class SumProblem(TableProblem):
             "criterion": Bound(criterion),
             "score": Score(
                 likelihood_scale=score.likelihood_scale,
-                floor=score.floor + _FLOAT32_FLOOR * data.rows,
+                floor=score.floor + _FLOAT32_FLOOR * rows,
                 node_penalty=score.node_penalty,
             ),
             "guards": guards,
             "operator_costs": np.array([operator_cost(each, costs) for each in self.functions]),
             "targets": address_of(self.tiles[0, -2]),
             "sample_weights": address_of(self.tiles[0, -1]),
-            "rows": data.rows,
+            "rows": rows,
+            "mixing": matrix,
             "newton_steps": newton_steps,
             "ridge": ridge,
             "fixed": 1 + fixed_terms,
@@ -152,7 +161,8 @@ class SumProblem(TableProblem):
         machine.columns = address_of(self.tiles)
         width, stride = slots + self._most_tuned, machine.stride // 4
         columns = aligned((width, stride), np.float32)
-        columns[0] = 1
+        vectors = aligned((6, stride), np.float32)
+        columns[0], vectors[:] = 1, 0
         proposer = Proposer(
             pending=np.empty(64, np.int64),
             candidate=np.empty(longest, np.int64),
@@ -174,7 +184,7 @@ class SumProblem(TableProblem):
             beta=np.zeros(width),
             columns=columns,
             weighted=aligned((width, stride), np.float32),
-            vectors=aligned((5, stride), np.float32),
+            vectors=vectors,
             equations=normal_equations(slots),
             tuning_equations=normal_equations(width),
             tuned=np.empty((self._most_tuned, 3), np.int64),

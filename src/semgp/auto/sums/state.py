@@ -27,7 +27,7 @@ from semgp.objectives.score import Score, nats
 # Every term search lists these two primitives first.
 PLUS, TIMES = symbol(0, 2), symbol(1, 2)
 JOINT_NODES = 3  # a term's weight, its * and its +
-OUTPUTS, CURVATURE, NEGATIVE_GRADIENT, SPARE, OTHER = range(5)
+OUTPUTS, CURVATURE, NEGATIVE_GRADIENT, SPARE, OTHER, MIXED = range(6)
 
 
 class Guards(Struct):
@@ -66,6 +66,8 @@ class Sum(Struct):
     ridge: float
     fixed: int  # the leading columns, the ones among them, that are never changed
     max_terms: int
+    # If it has rows, the targets are those of this matrix times the outputs, as in a weak form.
+    mixing: SingleRows
 
     count: int
     terms: IntRows
@@ -140,9 +142,31 @@ def centre_into(
 
 
 @noinline
+def mixed(total: Any, address: int) -> int:
+    """The address of those outputs as the targets see them, valid until the next call."""
+    if len(total.mixing) == 0:
+        return address
+    values, out = pointer(address, np.float32), row_of(total.vectors, MIXED)
+    for row in range(len(total.mixing)):
+        out[row] = dot(row_of(total.mixing, row), values, total.machine.count)
+    return start_of(total.vectors[MIXED])
+
+
+@inner
 def standardise(total: Any, program: np.ndarray, out: Any) -> tuple[float, float]:
     """Write a term's centred outputs; return their mean and deviation, 0 if it is of no use."""
-    values, count = pointer(execute(total.machine, program), np.float32), total.machine.count
+    return _centred(total, execute(total.machine, program), out)
+
+
+@inner
+def write_column(total: Any, program: np.ndarray, out: Any) -> tuple[float, float]:
+    """Likewise, as the targets see them."""
+    return _centred(total, mixed(total, execute(total.machine, program)), out)
+
+
+@noinline
+def _centred(total: Any, address: int, out: Any) -> tuple[float, float]:
+    values, count = pointer(address, np.float32), total.machine.count
     sample_weights = pointer(total.sample_weights, np.float32)
     mean = np.float64(np.float32(dot(values, sample_weights, count) / total.rows))
     spread = math.sqrt(centre_into(out, values, mean, 1.0, sample_weights, count) / total.rows)
@@ -155,7 +179,7 @@ def put_term(total: Any, place: int, program: np.ndarray) -> bool:
     copy_bytes(start_of(total.terms[place]), start_of(program), 8 * len(program))
     total.lengths[place], spare = len(program), row_of(total.vectors, SPARE)
     total.penalties[place] = penalty_of(total, program)
-    total.means[place], total.spreads[place] = standardise(total, program, spare)
+    total.means[place], total.spreads[place] = write_column(total, program, spare)
     scale, sample_weights = 1 / total.spreads[place], pointer(total.sample_weights, np.float32)
     centre_into(
         row_of(total.columns, place), spare, 0.0, scale, sample_weights, total.machine.count

@@ -1,0 +1,160 @@
+"""Fitting a system's constants and its path together, and the evidence for its form.
+
+The path must lie near the measurements, and its defects must be small. Nothing is simulated, so a
+chaotic or unstable system is as easy to fit as any other.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from semgp.dynamics import tuning
+from semgp.dynamics.defects import Defects, Integrator
+from semgp.dynamics.grid import Grid
+from semgp.dynamics.innovations import innovations, regress
+from semgp.dynamics.noise import Noise
+from semgp.dynamics.system import System
+from semgp.templates.template import Range
+
+
+class PathFit(NamedTuple):
+    system: System
+    path: np.ndarray
+    noise: Noise
+    # For each state, as in `Regression` and `Innovations`:
+    deviances: np.ndarray
+    rows: np.ndarray
+    variances: np.ndarray
+    penalty: float  # in nats, for its form and its constants
+    covariance: np.ndarray  # of the free constants
+    is_vague: np.ndarray  # for each of those: whether the measurements say next to nothing of it
+
+    def behind(self, other: "PathFit", strictness: float = 1.0) -> float:
+        """In nats, with that share of the penalties. The two may have different noise.
+
+        Smooth errors are few pieces of evidence, unless the more accurate fit is rid of them.
+        """
+        losses = np.log(self.deviances * self.variances / (other.deviances * other.variances))
+        rows = np.where(losses < 0, self.rows, other.rows)
+        return float(rows @ losses) / 2 + strictness * (self.penalty - other.penalty)
+
+    @property
+    def is_exact(self) -> np.ndarray:
+        """For each state: whether only numerical error is left."""
+        return self.deviances < tuning.NUMERICAL_MARGIN * self.noise.floors / self.noise.grid.rows
+
+    @property
+    def is_unexplained(self) -> np.ndarray:
+        """For each state: whether more is left than that and the noise of measurement."""
+        return ~self.is_exact & (self.noise.drifts > tuning.TELLING_DRIFT)
+
+
+class _Step(NamedTuple):
+    """Of Gauss and Newton."""
+
+    fit: PathFit  # as it is expected to be after the step
+    misfit: float  # in nats, were the path to move and the constants to stay
+    gains: np.ndarray  # what the step should take off the deviances
+
+
+class Likelihood:
+    def __init__(
+        self, grid: Grid, ranges: Mapping[str, Range], prior: Callable[[System], float]
+    ) -> None:
+        """`ranges` are those of the templates' parameters, and `prior` is in nats."""
+        self.grid, self.integrator, self._ranges, self._prior = (
+            grid,
+            Integrator(grid),
+            ranges,
+            prior,
+        )
+
+    def fit(
+        self,
+        system: System,
+        path: np.ndarray,
+        noise: Noise,
+        is_hopeless: Callable[[PathFit], bool] | None = None,
+    ) -> PathFit | None:
+        """From these starts. None if it is undefined there, or a step promises a hopeless fit."""
+        most = max(self.grid.rows.sum() / tuning.ROWS_PER_CONSTANT, len(self._ranges))
+        if len(system.free) > most or (step := self._step(system, path, noise)) is None:
+            return None
+        prior, share = self._prior(system) if is_hopeless else 0.0, 1.0
+        for _ in range(tuning.FIT_STEPS if is_hopeless else tuning.POLISHING_STEPS):
+            if is_hopeless and is_hopeless(step.fit._replace(penalty=step.fit.penalty + prior)):
+                return None
+            if step.fit.rows @ (step.gains / step.fit.deviances) < 2 * tuning.FIT_TOLERANCE:
+                break
+            now, wanted = system.values, step.fit.system.values
+            values = {x: wanted[x] - (1 - share) * (wanted[x] - now[x]) for x in now}
+            moved = system.with_values(values), path + share * (step.fit.path - path)
+            trial = self._step(*moved, noise)
+            if trial is None or trial.misfit > step.misfit + 1:
+                share /= 3
+            else:
+                (system, path), step, share = moved, trial, min(1.0, 3 * share)
+        deviances, penalty = step.fit.deviances + step.gains, step.fit.penalty + self._prior(system)
+        return step.fit._replace(system=system, path=path, deviances=deviances, penalty=penalty)
+
+    def settle(self, system: System, path: np.ndarray, noise: Noise) -> PathFit | None:
+        """As `fit`, with the noise adapted to the system first."""
+        defects = self.integrator.defects(system, path)
+        if not np.isfinite(defects.values).all():
+            return None
+        return self.fit(system, path, _likeliest_noise(noise, defects, path))
+
+    def _step(self, system: System, path: np.ndarray, noise: Noise) -> _Step | None:
+        grid, defects = self.grid, self.integrator.defects(system, path)
+        values = np.array([system.values[name] for name in system.free])
+        widths = np.hypot(values, defects.widths)
+        sides, variances, done = innovations(noise, path, defects, defects.by_constants * widths)
+        if not np.isfinite(np.vdot(sides, sides) + np.log(variances).sum()):
+            return None
+        bounds = np.reshape([self._ranges.get(x, Range())[1:] for x in system.free], (-1, 2)).T
+        found = regress(sides, noise, (bounds - values) / widths if self._ranges else None)
+        moved = (values + widths * found.weights).clip(*bounds)
+        fit = PathFit(
+            system.with_values(dict(zip(system.free, moved.tolist(), strict=True))),
+            path + grid.sizes * done.solution(np.append(-found.weights, 1)).reshape(path.shape),
+            *(noise, found.deviances, found.rows, variances, found.occam),
+            found.covariance * np.outer(widths, widths),
+            found.covariance.diagonal() > tuning.VAGUE_SHARE,
+        )
+        before = ((sides[:, :, -1] ** 2).sum(axis=0) + noise.floors) / grid.rows
+        unsettled = (done.explained[:, -1].reshape(path.shape) ** 2).sum(axis=0) / grid.rows
+        gains = np.maximum(before - found.deviances, 0) + unsettled
+        return _Step(fit, float(grid.rows @ np.log(before)) / 2, gains)
+
+
+def _likeliest_noise(noise: Noise, defects: Defects, path: np.ndarray) -> Noise:
+    """For a system with these defects, were its constants refitted."""
+    grid, changes = noise.grid, defects.by_constants * defects.widths
+
+    def assess(noise: Noise) -> tuple[float, Noise]:
+        """Its cost, and a copy whose levels suit the errors."""
+        sides, variances, _ = innovations(noise, path, defects, changes)
+        if not np.isfinite(np.vdot(sides, sides) + np.log(variances).sum()):
+            return np.finfo(float).max, noise
+        found = regress(sides, noise)
+        cost = grid.rows @ np.log(found.deviances * variances) / 2 + found.occam
+        cost += tuning.DRIFT_SLOPE * np.log(noise.drifts).sum()
+        scales = np.sqrt(np.maximum(found.deviances - noise.floors / grid.rows, 0))
+        least = tuning.LEAST_NOISE * grid.sizes
+        return float(cost), replace(noise, levels=np.maximum(noise.levels * scales, least))
+
+    noise = assess(assess(noise.reshaped(path))[1])[1]
+    for state in range(len(grid.sizes)):
+        best = minimize_scalar(
+            lambda x, noise=noise, state=state: assess(noise.with_drift(state, math.exp(x)))[0],
+            bounds=np.log([tuning.LEAST_DRIFT, tuning.MOST_DRIFT]),
+            options={"xatol": 0.7},
+        )
+        cost, steady = assess(noise.with_drift(state, tuning.LEAST_DRIFT))
+        is_needed = best.fun + tuning.DRIFT_NATS < cost
+        noise = assess(noise.with_drift(state, math.exp(best.x)))[1] if is_needed else steady
+    return noise

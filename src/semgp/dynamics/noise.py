@@ -1,0 +1,84 @@
+"""How far measurements may lie from the path, and the path stray from the equations."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from semgp.dynamics import tuning
+from semgp.dynamics.grid import Grid
+from semgp.dynamics.smoothing import noise_floor, shape_of
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """Each state has a `level` of noise, which its `drift` shares between two kinds.
+
+    The drift is how far the path may wander from the equations over all the time, in standard
+    deviations of a measurement. It is next to 0 for right equations, and makes room for wrong ones.
+    """
+
+    grid: Grid
+    shapes: np.ndarray  # for each node and state
+    weights: (
+        np.ndarray
+    )  # likewise: 0 for a gap, more for a mean of several, and less for an outlier
+    levels: np.ndarray
+    drifts: np.ndarray
+
+    @classmethod
+    def of_smoothing(cls, grid: Grid) -> "Noise":
+        pairs = zip(grid.path.T, grid.smooths, strict=True)
+        shapes = np.transpose([shape_of(path, each.floor) for path, each in pairs])
+        levels = np.array([each.noise for each in grid.smooths])
+        return cls(
+            grid, shapes, np.sqrt(grid.counts), levels, np.full(len(levels), tuning.MOST_DRIFT)
+        )
+
+    @cached_property
+    def _scales(self) -> np.ndarray:
+        """The drift moves little of the error of a prediction one step ahead."""
+        return self.levels / np.sqrt(1 + self.drifts**2 / self.grid.rows)
+
+    @cached_property
+    def of_measurements(self) -> np.ndarray:
+        """The standard deviation at each node, were it measured once."""
+        return np.hypot(self._scales * self.shapes, 0.1 * tuning.PRECISION * self.grid.sizes)
+
+    @cached_property
+    def of_steps(self) -> np.ndarray:
+        """The standard deviation of each step's defect."""
+        grid = self.grid
+        # A state that is passing through 0 is no better known for that.
+        shapes = np.maximum(
+            self.shapes, np.minimum(abs(grid.slopes) / grid.rate_sizes, self.shapes.max(axis=0))
+        )
+        scales = np.hypot(self._scales * self.drifts, 0.1 * tuning.PRECISION * grid.sizes)
+        shares = np.sqrt(grid.steps / grid.steps.sum() + 1e-12)[:, None]
+        return np.hypot(scales * np.maximum(shapes[1:], shapes[:-1]) * shares, grid.slack)
+
+    @cached_property
+    def floors(self) -> np.ndarray:
+        """The part of each state's deviance that numerical error alone could make."""
+        grid = self.grid
+        numerical = np.hypot(grid.slack, tuning.PRECISION * grid.sizes)
+        shares = (numerical / np.hypot(self.of_steps, self.of_measurements[1:])) ** 2
+        return grid.rows * shares[grid.steps > 0].mean(axis=0)
+
+    def with_drift(self, state: int, drift: float) -> "Noise":
+        return replace(
+            self, drifts=np.where(np.arange(len(self.drifts)) == state, drift, self.drifts)
+        )
+
+    def reshaped(self, path: np.ndarray) -> "Noise":
+        """To suit the residuals about this path, for the states in which those are mostly noise."""
+        grid, shapes, weights = self.grid, self.shapes.copy(), self.weights.copy()
+        levels, roots = self.levels.copy(), np.sqrt(grid.counts)
+        for at in np.flatnonzero(self.drifts**2 < grid.rows):
+            residuals = (grid.measured[:, at] - path[:, at]) * roots[:, at]
+            shapes[:, at] = shape_of(path[:, at], noise_floor(path[:, at], residuals))
+            levels[at] *= np.exp(np.log(self.shapes[:, at] / shapes[:, at]).mean())
+            errors = abs(residuals) / shapes[:, at]
+            usual = max(1.5 * np.nanmedian(errors), tuning.PRECISION * grid.sizes[at])
+            weights[:, at] = roots[:, at] / np.fmax(errors / (tuning.OUTLIER * usual), 1) ** 2
+        return replace(self, shapes=shapes, weights=weights, levels=levels)
