@@ -75,8 +75,8 @@ def test_smoothing_measures_the_noise_and_tells_its_kind():
     clean = trajectory({"x": "-0.3*x"}, [10], T)
     errors = np.random.default_rng(0).normal(size=(len(T), 1))
     (constant,), (relative,) = (grid_of(clean + 0.05 * errors * x).smooths for x in (1, clean))
-    assert constant.floor == np.inf and constant.noise == pytest.approx(0.05, rel=0.15)
-    assert relative.floor <= 0.01
+    assert constant.shape.power == 0 and constant.noise == pytest.approx(0.05, rel=0.15)
+    assert relative.shape.power == 1 and relative.shape.floor <= 0.01
 
 
 def test_standard_errors_match_the_scatter_of_repeated_experiments():

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from semgp.auto import tuning
 from semgp.auto.archive import Archive
-from semgp.expressions.expression import Expression
+from semgp.data.dataset import spread_of
+from semgp.expressions.expression import Expression, features_of
 from semgp.objectives.constants import free_places
 
 
@@ -75,3 +77,24 @@ def _agrees_with_least_squares(other: Archive, plain: Archive) -> bool:
     squares = _errors(other) ** 2
     constants = max(len(free_places(each.best.expression)) for each in (other, plain))
     return bool(np.sort(squares)[::-1][1 + constants :].sum() <= (_errors(plain) ** 2).sum())
+
+
+def leaves_noise(archive: Archive) -> bool:
+    """Whether the best formula's errors look like noise, and not like what a wrong form leaves.
+
+    A wrong form's errors have a long tail, or are alike on neighbouring rows.
+    """
+    scorer, formula = archive.selection.quick, archive.best.expression
+    data = scorer.data.take(slice(tuning.NOISE_TEST_ROWS))
+    if len(features_of(formula)) == 0:
+        return False
+    with np.errstate(all="ignore"):
+        (outputs,) = data.evaluate([formula])
+        errors = (data.y - outputs) * np.sqrt(
+            data.unit_weights / scorer.objective.variance(outputs)
+        )
+        errors = (errors - errors.mean()) / spread_of(errors)
+        ranks = data.with_features(features_of(formula)).X.argsort(axis=0).argsort(axis=0)
+        neighbours = KDTree(ranks).query(ranks, 2)[1][:, 1]
+        alike = np.mean(errors * errors[neighbours])
+        return bool(np.mean(errors**4) < tuning.NOISE_KURTOSIS and alike < tuning.NOISE_ALIKE)

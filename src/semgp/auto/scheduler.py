@@ -4,11 +4,13 @@ Effort is counted and never timed, so the speed of the machine cannot change a r
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from semgp.auto import tuning
 from semgp.data.dataset import Dataset
+from semgp.selection.choosing import NEARLY_EXACT
 
 RECOVERY, SUMS, GRAFTING = range(3)
 
@@ -27,19 +29,28 @@ class Scheduler:
             )
         self.state = np.zeros((3, len(is_on)))  # rows: gains, effort spent, effort owed
 
-    def plan(self, is_rounded: bool, unexplained: float, rows: int) -> tuning.Round:
-        """`rows` are those that the sums see."""
-        plan = self._beside_enumeration or self._shared_out(is_rounded, unexplained, rows)
+    def plan(
+        self, is_rounded: bool, unexplained: float, rows: int, is_noise: Callable[[], bool] = bool
+    ) -> tuning.Round:
+        """`rows` are those that the sums see, and `is_noise` tests what the best formula leaves."""
+        prior = tuning.PRIOR_SHARES[is_rounded, unexplained < tuning.LAW_LIKE]
+        if (
+            not self._beside_enumeration
+            and NEARLY_EXACT < unexplained < tuning.LAW_LIKE
+            and is_noise()
+        ):
+            prior = tuning.NOISY_LAW_SHARES
+        plan = self._beside_enumeration or self._shared_out(prior, rows)
         is_clean = unexplained < tuning.ALL_BUT_EXACT and not is_rounded
         if is_clean and self._may_graft and not self._is_on[GRAFTING]:
             return plan._replace(grafts=tuning.GRAFTS_ON_A_TINY_TABLE)
         return plan
 
-    def _shared_out(self, is_rounded: bool, unexplained: float, rows: int) -> tuning.Round:
+    def _shared_out(self, prior: tuple[float, ...], rows: int) -> tuning.Round:
         efforts = np.array(tuning.EFFORTS)
         efforts[SUMS] *= max(1, rows / tuning.SEARCH_ROWS)
         gains, spent, owed = self.state
-        shares = self._is_on * tuning.PRIOR_SHARES[is_rounded, unexplained < tuning.LAW_LIKE]
+        shares = self._is_on * prior
         shares /= shares.sum()
         payoffs = gains / (spent + tuning.ROUND_EFFORT)
         shares += tuning.LEARNT_WEIGHT * payoffs / (payoffs.sum() + tuning.LEAST_PAYOFF)

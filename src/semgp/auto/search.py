@@ -18,7 +18,7 @@ from semgp.auto.enumeration.search import Enumeration
 from semgp.auto.finalists import distilled_finalists, finalists, law_behind, under_other_noise
 from semgp.auto.grafts.search import Grafting
 from semgp.auto.method import LARGEST_SIZE
-from semgp.auto.noise_models import leading_place, share_formulas
+from semgp.auto.noise_models import leading_place, leaves_noise, share_formulas
 from semgp.auto.probes import look_for_a_switch, look_for_waves
 from semgp.auto.racing import Race
 from semgp.auto.recovery import Recovery
@@ -144,7 +144,7 @@ class AutoSearch:
         if self.steps:
             is_rounded, rows = self._archive.target_is_rounded, self._race.rows
             attempts, generations, grafts = self._scheduler.plan(
-                is_rounded, self._unexplained, rows
+                is_rounded, self._unexplained, rows, partial(leaves_noise, self._archive)
             )
         with self._crediting(RECOVERY):
             self._recover(attempts, clock)

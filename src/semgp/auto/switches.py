@@ -100,17 +100,19 @@ def with_jump(data: Dataset, base: Expression) -> Expression | None:
 
 def _left_over(products: np.ndarray) -> np.ndarray:
     """The least sum of squares, from the cross-products of a design whose target comes last."""
-    ridge = 1e-9 * products[..., :1, :1] * np.eye(products.shape[-1]) + 1e-300
+    ridge = (1e-9 * products[..., :1, :1] + 1e-13 * products) * np.eye(products.shape[-1]) + 1e-300
     return np.linalg.cholesky(products + ridge)[..., -1, -1] ** 2
 
 
 def _best_split(table: np.ndarray, sizes: np.ndarray) -> tuple[float, int]:
     """(squared error, rows on the first side), by a coarse scan and then a fine one."""
-    whole, stride = table.T @ table, math.isqrt(len(sizes))
+    stride = math.isqrt(len(sizes))
 
     def scan(tried: np.ndarray) -> np.ndarray:
-        first = np.cumsum([part.T @ part for part in np.split(table, tried)[:-1]], axis=0)
-        return _left_over(first) + _left_over(whole - first)
+        # Each side is summed by itself, since weights may differ by too much for a subtraction.
+        parts = np.array([part.T @ part for part in np.split(table, tried)])
+        first, second = parts[:-1].cumsum(axis=0), parts[:0:-1].cumsum(axis=0)[::-1]
+        return _left_over(first) + _left_over(second)
 
     middle = stride * int(scan(sizes[::stride]).argmin())
     near = sizes[max(0, middle - stride) : middle + stride + 1]

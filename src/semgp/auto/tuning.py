@@ -136,6 +136,9 @@ PRIOR_SHARES = {
     (False, False): (0.15, 0.3, 0.55),
     (False, True): (0.2, 0.07, 0.73),
 }
+# And for a law whose errors look like noise, which grafting would only follow.
+NOISY_LAW_SHARES = 0.65, 0.2, 0.15
+NOISE_TEST_ROWS, NOISE_KURTOSIS, NOISE_ALIKE = 400, 5.0, 0.25  # the last between neighbouring rows
 MEMORY, LEARNT_WEIGHT, LEAST_PAYOFF = 0.8, 0.5, 1e-4
 LEAST_GRAFTS = 6  # at a time
 USUAL_FRONT = 10  # formulas

@@ -78,11 +78,7 @@ def run_dynamics(settings: dict[str, Any], given: Given, folder: Folder, command
     )
     with suppress(BrokenPipeError):
         print(export_model(model, "text", digits=digits_for(model)))
-        print(
-            visible(
-                f"R² of a simulation along the same trajectories: {', '.join(scores) or 'none varies'}"
-            )
-        )
+        print(visible(f"R² of a simulation on this data: {', '.join(scores) or 'no state varies'}"))
         for line in (*model.remarks, *filter(None, {each.failure: 0 for each in simulations})):
             print(visible(line))
     say(f"Saved {folder.path / MODEL} and {REPORT}")

@@ -20,6 +20,7 @@ from semgp.errors import IntegrationError, SemgpError
 
 class Chosen(NamedTuple):
     fit: PathFit
+    strays: np.ndarray  # for each state: whether its equation misses something that matters
     rivals: list[System]
     interrupted: bool
 
@@ -40,7 +41,7 @@ def choose_system(selection: Selection, series: Series, clock: Clock) -> Chosen:
         for each in (*_tightened(fit, last.likelihood), fit, rough):
             if not last.rules.violations(each.system) and _lasts(each, series):
                 others = [x.system for x in rivals if x.system.terms != each.system.terms]
-                return Chosen(each, others, clock.interrupted)
+                return Chosen(each, _strays(fit, last.likelihood), others, clock.interrupted)
     raise IntegrationError(
         "all the equations that fit blow up or become undefined when they are simulated; "
         "check the templates and the constraints"
@@ -61,19 +62,23 @@ def _by_simulation(ranked: list[PathFit], clock: Clock) -> Iterator[tuple[PathFi
         if waiting and (not costs or deserves_a_trial(waiting[0])):
             if (left := _unexplained(fit := waiting.pop(0))) < math.inf:
                 penalty = tuning.SIMULATION_NATS * math.log1p(min(left, 1) / tuning.GOOD_SIMULATION)
-                costs.append((fit.behind(ranked[0]) + penalty, fit))
+                costs.append((fit.behind(ranked[0]) + penalty + _fragility(fit), fit))
         else:
             least, fit = costs.pop(0)
             yield fit, [each for cost, each in costs if cost < least + tuning.RIVAL_NATS]
 
 
-def _trials(fit: PathFit, pieces: list[Trajectory]) -> np.ndarray | None:
-    """Simulations from the starts of the grid's pieces, end to end. None if one fails."""
+def _trials(
+    fit: PathFit, pieces: list[Trajectory], starts: np.ndarray | None = None
+) -> np.ndarray | None:
+    """Simulations end to end, by default from the grid's own starts. None if one fails."""
     grid, rates = fit.noise.grid, fit.system.expressions
     try:
         paths = [
             simulate(rates, grid.features, start, x.times, x.forcing, grid.sizes, is_trial=True)
-            for x, start in zip(pieces, fit.path[grid.firsts], strict=True)
+            for x, start in zip(
+                pieces, fit.path[grid.firsts] if starts is None else starts, strict=True
+            )
         ]
     except IntegrationError:
         return None
@@ -81,13 +86,23 @@ def _trials(fit: PathFit, pieces: list[Trajectory]) -> np.ndarray | None:
 
 
 def _unexplained(fit: PathFit) -> float:
-    """The share of the states' variance that its simulations leave."""
+    """The share of the states' variance that its simulations leave, apart from the noise."""
     grid = fit.noise.grid
     if (path := _trials(fit, grid.pieces)) is None:
         return math.inf
     measured = np.vstack([each.states for each in grid.pieces]) / grid.sizes
-    squares = np.nanmean((path / grid.sizes - measured) ** 2, axis=0)
-    return float(np.mean(squares / (np.nanvar(measured, axis=0) + tuning.PRECISION**2)))
+    noise = np.nanmean(((fit.path - grid.measured) / grid.sizes) ** 2, axis=0)
+    left = np.maximum(np.nanmean((path / grid.sizes - measured) ** 2, axis=0) - noise, 0)
+    total = np.nanvar(measured, axis=0) + tuning.PRECISION**2
+    return float(np.mean(left / np.maximum(total - noise, tuning.LEAST_SIGNAL * total)))
+
+
+def _fragility(fit: PathFit) -> float:
+    """Nats for blowing up from a start that is only a little different, as few real systems do."""
+    grid = fit.noise.grid
+    shifts = tuning.NEARBY_START * np.ptp(fit.path, axis=0) * np.array([[-1], [1]])
+    starts = np.maximum(fit.path[0] + shifts, [each.least for each in grid.smooths])
+    return tuning.FRAGILE_NATS * (_trials(fit, grid.pieces[:1] * 2, starts) is None)
 
 
 def _lasts(fit: PathFit, series: Series) -> bool:
@@ -95,6 +110,12 @@ def _lasts(fit: PathFit, series: Series) -> bool:
     whole = {(id(each.forcing), each.times[0]): each for each in series.trajectories}
     pieces = [whole.get((id(x.forcing), x.times[0]), x) for x in fit.noise.grid.pieces]
     return _trials(fit, [x.take(slice(tuning.SIMULATED_TIMES)) for x in pieces]) is not None
+
+
+def _strays(fit: PathFit, likelihood: Likelihood) -> np.ndarray:
+    grid, defects = likelihood.grid, likelihood.integrator.defects(fit.system, fit.path)
+    missed = abs(defects.values[grid.steps > 0]).sum(axis=0) / grid.steps.sum()
+    return fit.is_unexplained & (missed > tuning.TELLING_DEFECT * grid.rate_sizes / grid.sizes)
 
 
 def _tightened(fit: PathFit, likelihood: Likelihood) -> list[PathFit]:

@@ -45,7 +45,9 @@ class PathFit(NamedTuple):
     @property
     def is_exact(self) -> np.ndarray:
         """For each state: whether only numerical error is left."""
-        return self.deviances < tuning.NUMERICAL_MARGIN * self.noise.floors / self.noise.grid.rows
+        noise, grid = self.noise, self.noise.grid
+        is_small = noise.levels < tuning.NUMERICAL_NOISE * grid.sizes
+        return is_small & (self.deviances < tuning.NUMERICAL_MARGIN * noise.floors / grid.rows)
 
     @property
     def is_unexplained(self) -> np.ndarray:
@@ -143,7 +145,10 @@ def _likeliest_noise(noise: Noise, defects: Defects, path: np.ndarray) -> Noise:
         found = regress(sides, noise)
         cost = grid.rows @ np.log(found.deviances * variances) / 2 + found.occam
         cost += tuning.DRIFT_SLOPE * np.log(noise.drifts).sum()
-        scales = np.sqrt(np.maximum(found.deviances - noise.floors / grid.rows, 0))
+        numerical = noise.floors / grid.rows  # the share of the rows that say nothing of the noise
+        scales = np.sqrt(
+            np.maximum(found.deviances - numerical, 0) / np.maximum(1 - numerical, 0.02)
+        )
         least = tuning.LEAST_NOISE * grid.sizes
         return float(cost), replace(noise, levels=np.maximum(noise.levels * scales, least))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from semgp.dynamics import tuning
 from semgp.dynamics.grid import Grid
-from semgp.dynamics.smoothing import noise_floor, shape_of
+from semgp.dynamics.precision import likeliest_shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Noise:
     @classmethod
     def of_smoothing(cls, grid: Grid) -> "Noise":
         pairs = zip(grid.path.T, grid.smooths, strict=True)
-        shapes = np.transpose([shape_of(path, each.floor) for path, each in pairs])
+        shapes = np.transpose([each.shape.along(path) for path, each in pairs])
         levels = np.array([each.noise for each in grid.smooths])
         return cls(
             grid, shapes, np.sqrt(grid.counts), levels, np.full(len(levels), tuning.MOST_DRIFT)
@@ -43,25 +43,29 @@ class Noise:
     @cached_property
     def of_measurements(self) -> np.ndarray:
         """The standard deviation at each node, were it measured once."""
-        return np.hypot(self._scales * self.shapes, 0.1 * tuning.PRECISION * self.grid.sizes)
+        return np.hypot(self._scales * self.shapes, self.grid.precisions)
 
     @cached_property
     def of_steps(self) -> np.ndarray:
         """The standard deviation of each step's defect."""
         grid = self.grid
         # A state that is passing through 0 is no better known for that.
-        shapes = np.maximum(
-            self.shapes, np.minimum(abs(grid.slopes) / grid.rate_sizes, self.shapes.max(axis=0))
+        moves = abs(grid.slopes[:-1]) * grid.usual_steps[:, None] / grid.sizes
+        moves /= np.sqrt(np.mean(moves**2, axis=0)) + tuning.PRECISION
+        shapes = np.max(
+            [self.shapes[1:], self.shapes[:-1], np.minimum(moves, self.shapes.max(axis=0))], axis=0
         )
-        scales = np.hypot(self._scales * self.drifts, 0.1 * tuning.PRECISION * grid.sizes)
-        shares = np.sqrt(grid.steps / grid.steps.sum() + 1e-12)[:, None]
-        return np.hypot(scales * np.maximum(shapes[1:], shapes[:-1]) * shares, grid.slack)
+        scales = np.hypot(self._scales * self.drifts, tuning.PRECISION * grid.sizes)
+        shares = grid.steps / grid.usual_steps
+        return np.hypot(
+            scales * shapes * np.sqrt(shares / shares.sum() + 1e-12)[:, None], grid.slack
+        )
 
     @cached_property
     def floors(self) -> np.ndarray:
         """The part of each state's deviance that numerical error alone could make."""
         grid = self.grid
-        numerical = np.hypot(grid.slack, tuning.PRECISION * grid.sizes)
+        numerical = np.hypot(grid.slack, grid.precisions)
         shares = (numerical / np.hypot(self.of_steps, self.of_measurements[1:])) ** 2
         return grid.rows * shares[grid.steps > 0].mean(axis=0)
 
@@ -76,9 +80,11 @@ class Noise:
         levels, roots = self.levels.copy(), np.sqrt(grid.counts)
         for at in np.flatnonzero(self.drifts**2 < grid.rows):
             residuals = (grid.measured[:, at] - path[:, at]) * roots[:, at]
-            shapes[:, at] = shape_of(path[:, at], noise_floor(path[:, at], residuals))
+            shapes[:, at] = likeliest_shape(path[:, at], residuals, grid.precisions[at]).along(
+                path[:, at]
+            )
             levels[at] *= np.exp(np.log(self.shapes[:, at] / shapes[:, at]).mean())
-            errors = abs(residuals) / shapes[:, at]
-            usual = max(1.5 * np.nanmedian(errors), tuning.PRECISION * grid.sizes[at])
+            errors = np.hypot(residuals, grid.precisions[at]) / shapes[:, at]
+            usual = np.nanquantile(errors, 0.68)
             weights[:, at] = roots[:, at] / np.fmax(errors / (tuning.OUTLIER * usual), 1) ** 2
         return replace(self, shapes=shapes, weights=weights, levels=levels)

@@ -53,12 +53,15 @@ class Rules:
         return length + sum(map(self._doubt, system.expressions))
 
     def _doubt_of(self, rate: Expression) -> float:
-        """A pole near the path, or a fitted sine that is only a bend, misleads from a new start."""
+        """Nats for what misleads from a new start: a nearby pole, or a sine that fits noise."""
         nats = 0.0 if Bounded(with_margin=True).accepts(rate, self._seen) else tuning.POLE_NATS
         for root in (at for at, node in enumerate(rate) if node is SIN or node is COS):
-            angle = rate[subtrees(rate)[root][0] : root]
-            if free_places(angle) and not np.ptp(self._seen.evaluate([angle])) > math.tau:
-                nats += tuning.BENT_SINE_NATS
+            (angles,) = self._seen.evaluate([angle := rate[subtrees(rate)[root][0] : root]])
+            is_too_fast = np.quantile(abs(np.diff(angles)), 0.9) > tuning.FASTEST_ANGLE
+            is_a_bend = (
+                bool(free_places(angle)) and not np.ptp(angles) > tuning.LEAST_CYCLES * math.tau
+            )
+            nats += tuning.DOUBTFUL_SINE_NATS * bool(is_too_fast or is_a_bend)
         return nats
 
 

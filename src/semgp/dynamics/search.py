@@ -91,6 +91,8 @@ class _Search:
             elif not is_free:
                 table = table_of_slopes(selection.grid, state)
                 selection.offer(state, self._guesses(table, state, tuning.FIRST_ROUNDS))
+        if selection.best.is_unexplained.any() and not self._clock.expired:
+            selection.start_afresh()
         self.rounds += 1
         if selection.best.system.form != before:
             self._last_gain = self.rounds

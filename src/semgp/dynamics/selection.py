@@ -41,6 +41,13 @@ class Selection:
         trial = self._kept(self._settle(fit.system, fit.path, fit.noise))
         return trial if trial and self._behind(trial, fit) < tuning.FIT_TOLERANCE else fit
 
+    def start_afresh(self) -> None:
+        """The path and the noise that poorer systems have left may keep a good one from fitting."""
+        if fit := self._kept(
+            self._settle(self.best.system, self.grid.path, Noise.of_smoothing(self.grid))
+        ):
+            self.settled(self.settled(fit))
+
     def judge(self, strictness: float) -> None:
         """From now on with that share of the penalties. More may favour another system."""
         is_stricter, self.strictness = strictness > self.strictness, strictness

@@ -13,68 +13,44 @@ from scipy.optimize import minimize_scalar
 
 from semgp.dynamics import tuning
 from semgp.dynamics.banded import eliminate
+from semgp.dynamics.precision import NoiseShape, likeliest_shape, precision_of, size_of
 from semgp.dynamics.trajectories import Trajectory
 
 _SPLINE_DEGREE = 7
-_STRONGEST, _WEAKEST = 4.5, -3.0  # the logarithm of the smoothing's reach, in steps
+_STRONGEST, _WEAKEST = 4.5, -4.0  # logarithms of the smoothing's reach, in steps
 
 
 class Smooth(NamedTuple):
     splines: list[BSpline]  # for each trajectory
     least: float  # a state that is never negative must stay so, for its roots to be defined
     size: float  # of the state
-    noise: float  # its standard deviation, where `shape_of` is 1
-    floor: float  # for `shape_of`
+    precision: float
+    noise: float  # its standard deviation, where its `shape` is 1
+    shape: NoiseShape
     freedom: float  # how many independent values the path has
 
 
-def size_of(values: np.ndarray) -> float:
-    """Of a state, but for a large offset."""
-    largest, span = float(np.nanmax(abs(values))), float(np.nanmax(values) - np.nanmin(values))
-    return min(largest, 100 * span) or largest or 1.0
-
-
-def shape_of(path: np.ndarray, floor: float) -> np.ndarray:
-    """The noise's size along a path. It follows the state, down to `floor` times the largest."""
-    if floor == math.inf:
-        return np.ones(len(path))
-    return np.hypot(path / (abs(path).max() or 1.0), floor)
-
-
-def noise_floor(path: np.ndarray, residuals: np.ndarray) -> float:
-    """The likeliest for `shape_of`, and infinite for constant noise. A residual may be NaN."""
-    is_known = ~np.isnan(residuals)
-    errors = residuals[is_known] / (abs(residuals[is_known]).max() or 1.0)
-
-    def cost(floor: float) -> float:
-        shape = shape_of(path, floor)[is_known]
-        squares = (errors / shape) ** 2 + 1e-300
-        squares = np.minimum(squares, tuning.OUTLIER**2 * squares.mean())
-        nats = len(shape) / 2 * math.log(squares.mean()) + np.log(shape).sum()
-        return float(nats) + tuning.RELATIVE_NOISE_NATS * (floor < math.inf)
-
-    return min((math.inf, *tuning.NOISE_FLOORS), key=cost)
-
-
-def _differences(times: np.ndarray, order: int) -> np.ndarray:
+def _differences(trajectory: Trajectory, order: int) -> np.ndarray:
     """Divided differences that end at each time, of the size that a random path would give."""
-    windows = np.lib.stride_tricks.sliding_window_view(times, order + 1)
+    windows = np.lib.stride_tricks.sliding_window_view(trajectory.times, order + 1)
+    windows = (windows - windows[:, :1]) / trajectory.usual_steps[order // 2 :, None][
+        : len(windows)
+    ]
     gaps = windows[:, :, None] - windows[:, None, :] + np.eye(order + 1)
-    spans = (windows[:, -1:] - windows[:, :1]) / order
-    return math.factorial(order) * np.sqrt(spans) / gaps.prod(axis=2)
+    found = math.factorial(order) * np.sqrt(windows[:, -1:] / order) / gaps.prod(axis=2)
+    return np.r_[np.zeros((order, order + 1)), found]
 
 
 class _Smoother:
     """Its equations are a difference and a measurement for each time, of all trajectories."""
 
-    def __init__(self, times: Sequence[np.ndarray], values: np.ndarray, order: int) -> None:
-        step = np.median(np.concatenate([np.diff(each) for each in times]))
-        none = np.zeros((order, order + 1))
-        rows = [np.r_[none, _differences((each - each[0]) / step, order)] for each in times]
+    def __init__(self, trajectories: Sequence[Trajectory], values: np.ndarray, order: int) -> None:
+        rows = [_differences(each, order) for each in trajectories]
         self._differences, self._order = np.concatenate(rows), order
+        self._bounds = _WEAKEST / order, _STRONGEST
         self._values, places = np.nan_to_num(values), np.arange(len(values))
         self._firsts = np.maximum(places - order, 0)
-        self._own, self._left_free = (places, 1, places - self._firsts), order * len(times)
+        self._own, self._left_free = (places, 1, places - self._firsts), order * len(rows)
 
     def _solve(self, weights: np.ndarray, log_reach: float) -> tuple[float, np.ndarray, float]:
         """The cost in nats, the path, and the noise."""
@@ -93,9 +69,8 @@ class _Smoother:
 
     def best(self, weights: np.ndarray) -> tuple[float, np.ndarray, float, float]:
         """How badly it predicts a value that is left out, the path, the noise and its freedom."""
-        bounds = _WEAKEST / self._order, _STRONGEST
         log_reach = minimize_scalar(
-            lambda x: self._solve(weights, x)[0], bounds=bounds, options={"xatol": 0.1}
+            lambda x: self._solve(weights, x)[0], bounds=self._bounds, options={"xatol": 0.1}
         ).x
         cost, path, noise = self._solve(weights, log_reach)
         rows = np.count_nonzero(weights)
@@ -111,9 +86,11 @@ def smooth(trajectories: Sequence[Trajectory], state: int) -> Smooth:
     scaled = (values - centre) / size
     shortest = min(each.fewest_times for each in trajectories)
     smoothers = [
-        _Smoother(times, scaled, x) for x in tuning.SMOOTHING_ORDERS if x == 2 or 2 * x <= shortest
+        _Smoother(trajectories, scaled, x)
+        for x in tuning.SMOOTHING_ORDERS
+        if x == 2 or 2 * x <= shortest
     ]
-    floor, weights = math.inf, roots
+    shape, weights, precision = NoiseShape(), roots, precision_of(values)
     for _ in range(tuning.SMOOTHING_TURNS):
         typical = float(np.exp(np.log(weights[weights > 0]).mean()))
         fits = (each.best(weights / typical) for each in smoothers)
@@ -121,13 +98,15 @@ def smooth(trajectories: Sequence[Trajectory], state: int) -> Smooth:
         # Across a long gap, a polynomial runs wild.
         low, high = np.nanmin(scaled), np.nanmax(scaled)
         path = centre + size * np.where(roots > 0, path, path.clip(low, high))
-        if (likeliest := noise_floor(path, (values - path) * roots)) >= floor:
+        likeliest = likeliest_shape(path, (values - path) * roots, precision)
+        # A path that follows most of the measurements leaves residuals that say nothing of noise.
+        if likeliest == shape or freedom > tuning.MOST_FREEDOM * np.count_nonzero(roots):
             break
-        floor, weights = likeliest, roots / shape_of(path, likeliest)
+        shape, weights = likeliest, roots / likeliest.along(path)
     parts = np.split(path, np.cumsum(list(map(len, times)))[:-1])
     splines = [
         make_interp_spline(t, x, min(_SPLINE_DEGREE, len(t) // 4 * 2 + 1))
         for t, x in zip(times, parts, strict=True)
     ]
     least = float(np.nanmin(values)) / 2 if np.nanmin(values) >= 0 else -math.inf
-    return Smooth(splines, least, size, size * noise * typical, floor, freedom)
+    return Smooth(splines, least, size, precision, size * noise * typical, shape, freedom)

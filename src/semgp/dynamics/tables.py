@@ -22,6 +22,7 @@ def table_of_slopes(grid: Grid, state: int) -> Dataset:
     is_inside = np.r_[False, grid.steps[:-1] > 0] & (grid.counts[:-1] > 0).all(axis=1)
     is_inside |= (is_inside.sum() < tuning.FEWEST_TABLE_ROWS) & (grid.steps > 0)
     errors = smooth.noise * noise.shapes[:-1, state].clip(0.1) + grid.slack[:, state]
+    errors = (errors + smooth.precision) / grid.usual_steps
     table = Dataset(X, grid.slopes[:-1, state], grid.features, (errors.min() / errors) ** 2)
     rows = np.clip(3 * smooth.freedom, tuning.FEWEST_TABLE_ROWS, tuning.MOST_TABLE_ROWS)
     table = _spread_out(table.take(is_inside & (grid.steps > 0)), int(rows))
@@ -35,7 +36,9 @@ def table_of_defects(likelihood: Likelihood, pilot: PathFit, state: int) -> Data
     steps = grid.steps[is_step]
     y = defects.rates[is_step, state] + grid.sizes[state] * defects.values[is_step, state] / steps
     errors = np.hypot(pilot.noise.of_measurements[1:], grid.slack)[is_step, state] / steps
-    errors = np.maximum(errors, np.median(errors))
+    errors = np.maximum(
+        errors, np.median(errors * grid.usual_steps[is_step]) / grid.usual_steps[is_step]
+    )
     table = Dataset(defects.middles[is_step], y, grid.features, (errors.min() / errors) ** 2)
     table = _spread_out(table, tuning.MOST_TABLE_ROWS)
     return replace(table, independence=min(1.0, 2 * pilot.rows[state] / table.rows))

@@ -10,6 +10,8 @@ from semgp.dynamics import tuning
 from semgp.dynamics.smoothing import smooth
 from semgp.dynamics.trajectories import FEWEST_IN_ALL, Trajectory, means_of
 
+_NOISE_IN_THIRD_DIFFERENCES = 2 / 20  # their variance is 20 times that of the noise
+
 
 def cut_at_gaps(trajectory: Trajectory) -> Iterator[Trajectory]:
     """A guess at the path across a long gap could be whole cycles out."""
@@ -40,8 +42,7 @@ def _bins(trajectory: Trajectory, longest: int) -> np.ndarray:
     states = (states - np.nanmean(states, axis=0)) / np.nanstd(states, axis=0)
 
     def change(lag: int) -> np.ndarray:
-        squares = (states[lag:] - states[:-lag]) ** 2
-        return np.nansum(squares, axis=0) / np.maximum((squares >= 0).sum(axis=0), 1)
+        return _mean_squares(states[lag:] - states[:-lag])
 
     noise, length = change(1), 1
     longest = min(longest, trajectory.fewest_times // (2 * FEWEST_IN_ALL))
@@ -62,9 +63,8 @@ def _some_pieces(
     for trajectory, bins in binned:
         for first in range(0, bins[-1] + 1, length):
             rows = slice(*bins.searchsorted([first, first + length]))
-            if (piece := trajectory.take(rows)).fewest_times >= min(
-                FEWEST_IN_ALL, trajectory.fewest_times
-            ):
+            piece, least = trajectory.take(rows), min(FEWEST_IN_ALL, trajectory.fewest_times)
+            if min(piece.fewest_times, bins[rows][-1] - first + 1) >= least:
                 pieces.append((piece, bins[rows] - first))
     usual = np.mean([bins[-1] + 1 for _, bins in pieces])
     count = min(len(pieces), round(most / usual))
@@ -87,4 +87,17 @@ def _pooled(trajectory: Trajectory, bins: np.ndarray) -> Trajectory:
     # Past the last bin's first time there is no path to move along.
     known = trajectory.counts * (trajectory.times <= firsts.times[-1])[:, None]
     shifts, counts = means_of(bins, trajectory.states - path, known)
-    return replace(firsts, states=path[np.diff(bins, prepend=-1) > 0] + shifts, counts=counts)
+    pooled = path[np.diff(bins, prepend=-1) > 0] + shifts
+    # Without noise to average, pooling would only add the errors of that path.
+    noise, moves = np.diff(trajectory.states - path, 3, axis=0), pooled - firsts.states
+    helps = _mean_squares(moves) < _NOISE_IN_THIRD_DIFFERENCES * _mean_squares(noise)
+    return replace(
+        firsts,
+        states=np.where(helps, pooled, firsts.states),
+        counts=np.where(helps, counts, firsts.counts),
+    )
+
+
+def _mean_squares(values: np.ndarray) -> np.ndarray:
+    """Of each column, without its gaps."""
+    return np.nansum(values**2, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)

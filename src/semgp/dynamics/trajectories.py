@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from semgp.dynamics.forcing import Forcing, is_held
 from semgp.errors import SemgpError
 from semgp.expressions.expression import Feature
 
 FEWEST_TIMES, FEWEST_IN_ALL, MOST_STATES = 4, 8, 12
+_NEIGHBOURS = 41
 _SMOOTH_SPREAD = 0.35  # the second differences of noise's spread are about as large as it is
 
 
@@ -25,6 +27,12 @@ class Trajectory:
         return replace(
             self, times=self.times[rows], states=self.states[rows], counts=self.counts[rows]
         )
+
+    @cached_property
+    def usual_steps(self) -> np.ndarray:
+        """About each time. Whoever measures at shorter steps expects quicker change."""
+        widths = np.gradient(self.times)
+        return uniform_filter1d(widths, min(_NEIGHBOURS, len(widths) // 4 | 1), mode="nearest")
 
     @property
     def fewest_times(self) -> int:

@@ -9,10 +9,12 @@ RESOLVED_CHANGE = 0.05  # of a state's variance, over one step of a thinned seri
 THINNED_PIECES, LONG_GAP = 4, 8.0  # the last in usual steps, past which a trajectory is cut in two
 PRECISION = 1e-7  # of a state's size, which is about what a numerical solution has
 QUADRATURE_SAFETY, NEGLIGIBLE_NOISE = 3.0, 0.02
+LONGEST_MOVE = 0.1  # of a state's size, in one step
 
 # Noise
 SMOOTHING_ORDERS, SMOOTHING_TURNS = (2, 3, 4, 6), 3
-NOISE_FLOORS = 1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3  # of a state's size, under relative noise
+MOST_FREEDOM = 0.4  # of a smoothed path, for each measurement, for the noise's shape to be told
+NOISE_FLOORS = 1.0, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-6  # of a state, under relative noise
 RELATIVE_NOISE_NATS, OUTLIER = 3.0, 4.0  # the last in standard deviations
 LEAST_NOISE = 1e-10  # of a state's size
 LEAST_DRIFT, MOST_DRIFT = 0.05, 3000.0
@@ -27,7 +29,8 @@ VAGUE_SHARE = 0.2  # of a constant's prior variance
 
 # The length of a rate's description, in nats
 TERM_NATS, NODE_NATS, SHARED_TERM_NATS = 1.0, 1.0, 1.0
-POLE_NATS, BENT_SINE_NATS = 3.0, 15.0
+POLE_NATS, DOUBTFUL_SINE_NATS = 3.0, 15.0
+LEAST_CYCLES, FASTEST_ANGLE = 1.5, 1.5  # of a fitted sine; radians in a step, of any
 
 # The search on a table of slopes
 FEWEST_TABLE_ROWS, MOST_TABLE_ROWS, FIRST_ROUNDS, LATER_ROUNDS = 24, 256, 3, 8
@@ -78,12 +81,16 @@ RATE_TERMS: Grammar = {
 ROUNDS, PATIENCE = 8, 2  # the last in rounds without a gain, once only numerical error is left
 GUESSING_SHARE, FINISHING_SHARE = 0.35, 0.1  # of a limit on time
 TELLING_DRIFT = 4.0  # from which the equations are taken to miss something
+TELLING_DEFECT = 0.01  # of a rate, from which the user is told so
 TIGHTENING, TIGHTER_SHARE, SIMULATED_TIMES = 3.0, 0.8, 20_000
 REFINED, MOST_REFUSALS, WEAK_CONSTANT = 2, 3, 40.0  # the last as a squared standard score
 ROUNDED_FROM = 30.0  # standard errors that a constant must be from 0
 STRICTNESS = 1.0, 0.3, 0.6, 1.0  # by turns in the rounds, so that several rates can grow at once
 NUMERICAL_MARGIN = 2.0  # times the deviance that numerical error should give
+NUMERICAL_NOISE = 1e-4  # of a state's size, at most
 FINALISTS, RIVAL_NATS = 20, 3.0
+LEAST_SIGNAL = 0.1  # the share of a state's variance that is taken to be no noise
+FRAGILE_NATS, NEARBY_START = 4.0, 0.15  # the last as a share of each state's range
 SIMULATION_NATS, GOOD_SIMULATION = (
     3.0,
     0.02,

@@ -45,7 +45,7 @@ class WeakForm(Structure):
         responses, nuisances, residuals = _responses(pilot, defects, state, steps)
 
         shapes = np.linalg.qr(np.c_[rates, _smooth_functions(X, rng)])[0]
-        basis = np.linalg.qr(np.c_[nuisances, residuals, responses @ shapes])[0]
+        basis = np.linalg.qr(np.c_[nuisances, responses @ shapes])[0]
         tests = basis[:, nuisances.shape[1] :].T
         tests = _for_float32(tests @ responses @ shapes * len(steps) ** 0.5, rng) @ tests
         mixing, errors = tests @ responses, (tests @ residuals)[:, 0]

@@ -82,10 +82,12 @@ def _remarks(chosen: Chosen, series: Series, held: Mapping[str, str]) -> Iterato
     for at, state in enumerate(series.states):
         if series.is_still(at):
             yield f"{state!r} does not change along any trajectory."
-        elif chosen.fit.is_unexplained[at]:
+        elif not any(chosen.fit.system.expressions[at]):
+            yield f"No rate was found that explains {state!r} better than chance."
+        elif chosen.strays[at]:
             yield (
-                f"{state!r} strays from its equation by more than the noise of measurement. A "
-                "term, an input or a state may be missing, or the system may be disturbed at random."
+                f"{state!r} strays from its equation by more than the noise of measurement. "
+                "A term, an input or a state may be missing, or there may be random disturbances."
             )
     for name, is_held in zip(series.inputs, series.held, strict=True):
         way = "to keep its last value" if is_held else "to vary smoothly"

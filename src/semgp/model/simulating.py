@@ -7,8 +7,8 @@ import numpy as np
 
 from semgp.dynamics.following import likeliest_start
 from semgp.dynamics.forcing import Forcing
+from semgp.dynamics.precision import size_of
 from semgp.dynamics.simulation import simulate
-from semgp.dynamics.smoothing import size_of
 from semgp.dynamics.trajectories import Series, Trajectory, merged
 from semgp.errors import ExtrapolationWarning, IntegrationError, SemgpError
 from semgp.model.dynamics import DynamicsModel

@@ -52,9 +52,8 @@ def simulations_of(model: DynamicsModel, series: Series) -> list[Followed]:
 
 def digits_for(model: DynamicsModel) -> int | None:
     """Enough for every rate, anywhere in the ranges of the fit."""
-    points = np.random.default_rng(0).uniform(
-        *np.transpose(model.ranges), (_SIZING_ROWS, len(model.ranges))
-    )
+    lows, highs = np.transpose(model.ranges)
+    points = np.random.default_rng(0).uniform(lows, highs, (_SIZING_ROWS, len(model.ranges)))
     frame = as_frame(points, model.columns[1:])
     digits = [enough_digits(each, frame) for each in model.expressions]
     return None if None in digits else max(filter(None, digits))
@@ -148,7 +147,9 @@ def _plane(model: DynamicsModel, simulations: list[Followed], x: int, y: int) ->
     _draw(ax, simulations, 1 + x, 1 + y)
     if len(model.features) == 2:  # with any more, the flow is not the same at each point of a plane
         limits = np.array([ax.get_xlim(), ax.get_ylim()])
-        points = np.reshape(np.meshgrid(*np.linspace(*limits.T, _ARROWS).T), (2, -1))
+        points = np.reshape(
+            np.meshgrid(*np.linspace(limits[:, 0], limits[:, 1], _ARROWS).T), (2, -1)
+        )
         rates = np.array(
             [
                 Formula(each).evaluate(dict(zip(model.states, points, strict=True)))
