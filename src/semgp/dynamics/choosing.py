@@ -29,7 +29,7 @@ def choose_system(selection: Selection, series: Series, clock: Clock) -> Chosen:
     selection.judge(1.0)
     if not (ranked := selection.ranked()):
         raise SemgpError("no equations were found that meet max_size and the constraints")
-    is_rough = selection.grid.is_rough and not clock.interrupted
+    is_rough = selection.grid.is_rough and clock.seconds_left > tuning.POLISHING_SECONDS
     fine = grid_for(series, tuning.POLISHED_TIMES) if is_rough else None
     for rough, rivals in _by_simulation(ranked, clock):
         last, fit = selection, rough

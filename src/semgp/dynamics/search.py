@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from semgp.data.dataset import Dataset
 from semgp.dynamics import tuning
@@ -21,12 +22,14 @@ from semgp.errors import SemgpError
 from semgp.expressions.expression import Feature
 from semgp.expressions.parametric import Parametric
 from semgp.fitting import driver
+from semgp.selection.choosing import form_of
 from semgp.settings import Settings
 
 
 def fit_system(series: Series, settings: Sequence[Settings], budget: driver.Budget) -> Chosen:
     """`settings` has those of each state's rate."""
-    with Clock(budget.seconds) as clock, np.errstate(all="ignore"):
+    # The matrices are too small to gain from threads, whose number could change the last digits.
+    with Clock(budget.seconds) as clock, np.errstate(all="ignore"), threadpool_limits(1, "blas"):
         clock.set_aside(tuning.FINISHING_SHARE * (budget.seconds or 0))
         search = _Search(series, settings, clock)
         while search.rounds < budget.steps and not (clock.expired or search.has_ended):
@@ -85,7 +88,8 @@ class _Search:
             if self._clock.expired:
                 break
             # While something is missing, the defects show it more sharply than any slope.
-            if selection.best.is_unexplained[state] and (self.rounds % 2 == 1 or not is_free):
+            is_due = self.rounds % (2 if selection.grid.rows[state] > tuning.FEW_TIMES else 4) == 1
+            if selection.best.is_unexplained[state] and (is_due or not is_free):
                 table = table_of_defects(selection.likelihood, selection.best, state)
                 selection.offer(state, self._guesses(table, state, tuning.LATER_ROUNDS))
             elif not is_free:
@@ -111,7 +115,8 @@ class _Search:
         found = search_sums(
             weak, starts, replace(self._settings[state], seed=seed), penalty, self._clock
         )
-        return [selection.rules.rate(each, state) for each in found]
+        by_form = {form_of(each): each for each in reversed(found)}
+        return [selection.rules.rate(each, state) for each in reversed(by_form.values())]
 
     def _guesses(self, table: Dataset, state: int, rounds: int) -> list[Parametric]:
         """By the default search, or by the fit of a template. Its own choice comes first."""

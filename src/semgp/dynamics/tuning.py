@@ -34,6 +34,7 @@ LEAST_CYCLES, FASTEST_ANGLE = 1.5, 1.5  # of a fitted sine; radians in a step, o
 
 # The search on a table of slopes
 FEWEST_TABLE_ROWS, MOST_TABLE_ROWS, FIRST_ROUNDS, LATER_ROUNDS = 24, 256, 3, 8
+FEW_TIMES = 60  # with no more, it runs half as often
 
 # The search for sums in the weak form
 TEST_FUNCTIONS, MOST_SIGNAL = 96, 500.0  # the last in standard errors, which float32 must resolve
@@ -80,6 +81,7 @@ RATE_TERMS: Grammar = {
 # Choosing
 ROUNDS, PATIENCE = 8, 2  # the last in rounds without a gain, once only numerical error is left
 GUESSING_SHARE, FINISHING_SHARE = 0.35, 0.1  # of a limit on time
+POLISHING_SECONDS = 1.5  # that must be left of it, for a larger grid to be used at the end
 TELLING_DRIFT = 4.0  # from which the equations are taken to miss something
 TELLING_DEFECT = 0.01  # of a rate, from which the user is told so
 TIGHTENING, TIGHTER_SHARE, SIMULATED_TIMES = 3.0, 0.8, 20_000

@@ -26,31 +26,33 @@ class Runs(NamedTuple):
 
 def read_runs(states: Any, t: Any, inputs: Any, model: DynamicsModel | None = None) -> Runs:
     """The columns are a `model`'s, or else those of the first trajectory."""
-    is_listed = isinstance(states, list | tuple) and len(states) > 0
-    is_listed = is_listed and (
-        isinstance(states[0], Mapping) or np.ndim(states[0]) == 2 or np.ndim(_first(t)) == 1
-    )
+    has_times_each = _is_list(t) and np.ndim(t[0]) == 1
+    is_listed = _is_list(states) and (has_times_each or _is_table(states[0]))
     tables = list(states) if is_listed else [states]
-    times = _one_each(t, "t", len(tables), is_listed and np.ndim(_first(t)) == 1)
-    are_named = inputs is None or isinstance(inputs, str) or isinstance(_first(inputs), str)
-    drives = _one_each(
-        inputs,
-        "inputs",
-        len(tables),
-        is_listed and not are_named and isinstance(inputs, list | tuple),
-    )
+    if inputs is None or isinstance(inputs, str):
+        inputs = [] if inputs is None else [inputs]
+    are_named = isinstance(inputs, list | tuple) and all(isinstance(x, str) for x in inputs)
+    has_inputs_each = _is_list(inputs) and not are_named
+    times = _one_each(t, "t", len(tables), is_listed and has_times_each)
+    drives = _one_each(inputs, "inputs", len(tables), is_listed and has_inputs_each)
     found: list[Runs] = []
-    for number, parts in enumerate(zip(tables, times, drives, strict=True), 1):
+    for number, (table, own_times, own_inputs) in enumerate(
+        zip(tables, times, drives, strict=True), 1
+    ):
+        like = model or (found[0] if found else None)
         try:
-            found.append(_read_run(*parts, are_named, model or (found[0] if found else None)))
+            found.append(_read_run(table, own_times, own_inputs, are_named, like))
         except SemgpError as error:
-            raise SemgpError(f"trajectory {number}: " * is_listed + str(error)) from None
+            raise SemgpError(f"trajectory {number}: " * (len(tables) > 1) + str(error)) from None
     return found[0]._replace(runs=[each.runs[0] for each in found])
 
 
-def _first(given: Any) -> Any:
-    is_indexed = isinstance(given, list | tuple | np.ndarray) and np.ndim(given[:1]) and len(given)
-    return given[0] if is_indexed else None
+def _is_list(given: Any) -> bool:
+    return isinstance(given, list | tuple) and len(given) > 0
+
+
+def _is_table(given: Any) -> bool:
+    return isinstance(given, Mapping) or hasattr(given, "iloc") or np.ndim(given) == 2
 
 
 def _one_each(given: Any, name: str, count: int, is_listed: bool) -> list[Any]:
@@ -64,7 +66,7 @@ def _read_run(
 ) -> Runs:
     check_alignment(table, t=t, inputs=inputs)
     frame = drives = _frame(table, "x")
-    names = tuple([inputs] if isinstance(inputs, str) else inputs or ()) if are_named else ()
+    names = tuple(inputs) if are_named else ()
     if not are_named:
         drives = _frame(inputs, "u")
         names = drives.columns

@@ -69,14 +69,15 @@ _NAMES_IN_USE = {*dir(builtins), "datetime", "math", "re", "scores"}
 
 def to_python(recipe: Recipe, name: str = "predict") -> str:
     check_function_name(name, keyword.iskeyword(name) or name in _NAMES_IN_USE)
-    writer = _PythonWriter(recipe.schema)
+    writer = (_RateWriter if recipe.states else _PythonWriter)(recipe.schema)
     scores = [writer.write(score).text for score in recipe.scores]
     body = [f"{variable} = {value}" for variable, value in writer.steps.items()]
     undefined = "None" if recipe.labels else "NaN"
     summary = f'"""`row` maps column names to cells. Gives {undefined} where undefined."""'
     if recipe.states:
         summary = '"""For solve_ivp. `inputs(t)` maps the name of each input to its value then."""'
-        row = f"row = dict(zip({list(recipe.states)!a}, states), **(inputs(t) if inputs else {{}}))"
+        states = f"zip({list(recipe.states)!a}, map(float, states))"
+        row = f"row = dict({states}, **(inputs(t) if inputs else {{}}))"
         listed = "return [", *(f"    {each}," for each in scores), "]"
         functions = [_function(f"{name}(t, states, inputs=None)", summary, row, *body, *listed)]
     elif not recipe.labels:
@@ -176,3 +177,10 @@ class _PythonWriter(CellReader, StatementWriter):
             self.readers[feature] = f"_read{len(self.readers) + 1}", [*self._lines, result]
             self._lines = []
         return f"{self.readers[feature][0]}(row)"
+
+
+class _RateWriter(_PythonWriter):
+    """An integrator gives plain numbers, and calls too often for more."""
+
+    def typed(self, feature: Feature) -> str:
+        return f"row[{feature.column!a}]"

@@ -84,11 +84,11 @@ def _remarks(chosen: Chosen, series: Series, held: Mapping[str, str]) -> Iterato
             yield f"{state!r} does not change along any trajectory."
         elif not any(chosen.fit.system.expressions[at]):
             yield f"No rate was found that explains {state!r} better than chance."
-        elif chosen.strays[at]:
-            yield (
-                f"{state!r} strays from its equation by more than the noise of measurement. "
-                "A term, an input or a state may be missing, or there may be random disturbances."
-            )
+    if strays := [repr(x) for x, own in zip(series.states, chosen.strays, strict=True) if own]:
+        yield (
+            f"The equations miss something in {', '.join(strays)}, beyond the noise of measurement. "
+            "A term, an input or a state may be missing, or there may be random disturbances."
+        )
     for name, is_held in zip(series.inputs, series.held, strict=True):
         way = "to keep its last value" if is_held else "to vary smoothly"
         yield f"The input {name!r} is taken {way} between the times given."
