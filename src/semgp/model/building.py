@@ -33,13 +33,14 @@ _READ_ATTRS = {"decimal", "date_order", "notation", "gaps"}
 _LEAST_SLOPE = 0.2  # of the calibration of a formula that is fitted as log-odds
 # Up to this size, keeping a copy of the rows is cheaper than scoring formulas nobody may ask for.
 _LAZY_BYTES = 1 << 21
+_FORMULAS_PER_SIZE, _MOST_SIZES = 20, 8  # and a long front, such as one of rates, is worth more
 _KEPT_CELLS, _LEAST_KEPT_ROWS = 1 << 20, 4096  # of a larger table, for the standard errors
 _FREEDOM_PER_NAT, _FREEDOM_PER_CHOICE = 0.05, 0.35  # set by simulation
 T = TypeVar("T")
 
 
-def is_scored_lazily(data: Dataset) -> bool:
-    return data.X.nbytes <= _LAZY_BYTES
+def is_scored_lazily(data: Dataset, formulas: int = 0) -> bool:
+    return data.X.nbytes <= _LAZY_BYTES * min(max(1, formulas // _FORMULAS_PER_SIZE), _MOST_SIZES)
 
 
 def schema_of(
@@ -83,7 +84,7 @@ def regression_front(
             output, y, weights = output * size, y * size, data.unit_weights / size
         return Candidate((*found.front[row], *factor), regression_scores(output, y, weights))
 
-    data, factor = _own_copy(data), (Feature(exposure), MUL) if exposure else ()
+    data, factor = _own_copy(data, found), (Feature(exposure), MUL) if exposure else ()
     front = _with_verdict(
         Front(_scored(len(found.front), score, data, threads), found.chosen), found, data
     )
@@ -91,7 +92,7 @@ def regression_front(
 
 
 def class_front(found: Found, data: Dataset, threads: int, positive: int, vote: bool) -> Front:
-    data = _own_copy(data)
+    data = _own_copy(data, found)
     prevalence, by_size = data.mean, found.trade_off == "size"
 
     def candidate(data: Dataset, expression: Expression, points: int, has_scale: bool) -> Candidate:
@@ -126,9 +127,9 @@ def class_front(found: Found, data: Dataset, threads: int, positive: int, vote: 
     return _with_verdict(front, found, data).choosing(chosen)
 
 
-def _own_copy(data: Dataset) -> Dataset:
+def _own_copy(data: Dataset, found: Found) -> Dataset:
     """For scoring later, since the user may change their arrays after the fit."""
-    return _copied(data) if is_scored_lazily(data) else data
+    return _copied(data) if is_scored_lazily(data, len(found.front)) else data
 
 
 def _with_verdict(front: Front, found: Found, data: Dataset) -> Front:
@@ -184,7 +185,7 @@ def _scored(
     count: int, score: Callable[[Dataset, int], Candidate], data: Dataset, threads: int
 ) -> Sequence[Candidate]:
     candidates = _Lazy(count, partial(score, data))
-    if is_scored_lazily(data):
+    if is_scored_lazily(data, count):
         return candidates
     in_threads(lambda thread: [candidates[row] for row in range(thread, count, threads)], threads)
     return tuple(candidates)

@@ -86,7 +86,7 @@ def _remarks(chosen: Chosen, series: Series, held: Mapping[str, str]) -> Iterato
             yield f"No rate was found that explains {state!r} better than chance."
     if strays := [repr(x) for x, own in zip(series.states, chosen.strays, strict=True) if own]:
         yield (
-            f"The equations miss something in {', '.join(strays)}, beyond the noise of measurement. "
+            f"The equations miss something in {', '.join(strays)}, beyond measurement noise. "
             "A term, an input or a state may be missing, or there may be random disturbances."
         )
     for name, is_held in zip(series.inputs, series.held, strict=True):
