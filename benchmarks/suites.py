@@ -18,7 +18,6 @@ ABLATIONS = {
     "no grafting": ({"grafting": False},),
     "a library of 100": ({}, {"semgp.auto.grafts.tuning.LIBRARY_SIZE": 100}),
     "no memory of behaviours": ({}, {"semgp.auto.grafts.tuning.VISIT_PENALTY": 0}),
-    "fixed shares": ({}, {"semgp.auto.tuning.LEARNT_WEIGHT": 0}),
 }
 # Each letter is drawn anew for each table, and f and g give up to a cycle for every four rows.
 SIGNALS = {

@@ -34,3 +34,12 @@ def test_without_a_jump_there_is_no_switch(y):
 
 def test_each_side_needs_rows_to_spare():
     assert switch(X[:8], JUMP[:8]) is None
+
+
+def test_weights_that_differ_hugely_do_not_break_the_search_for_a_switch():
+    x = np.linspace(0, 1, 200)
+    weights = np.geomspace(1, 1e-24, 200)
+    model = semgp.SymbolicRegressor(generations=1, random_state=0).fit(
+        {"x": x}, np.exp(3 * x) + x, weights
+    )
+    assert model.score({"x": x}, np.exp(3 * x) + x, weights) > 0.99

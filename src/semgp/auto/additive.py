@@ -82,7 +82,12 @@ class AdditiveSearch:
         settings, regime, functions = self._settings, self.regime, self.functions
         method, objective = settings.method, self.objective
         least_gain = self._selection.least_gain * self._selection.objective.has_free_scale
-        usual = max(regime.node_penalty / data.independence, least_gain * data.rows / 2)
+        node_cost = regime.node_penalty
+        if self.whole.rows > tuning.SEARCH_ROWS and method.node_penalty is None:
+            node_cost *= (
+                min(1.0, tuning.FREE_SCALE.max_size / self.max_size) ** tuning.ROOMY_PENALTY_POWER
+            )
+        usual = max(node_cost / data.independence, least_gain * data.rows / 2)
         score = Score(
             likelihood_scale=objective.likelihood_scale(data.rows),
             floor=floor,

@@ -3,7 +3,6 @@
 Effort is counted and never timed, so the speed of the machine cannot change a result.
 """
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,7 +15,7 @@ RECOVERY, SUMS, GRAFTING = range(3)
 
 
 class Scheduler:
-    """Each search gets a fixed share, and more by what it has lately gained for its effort."""
+    """The shares follow from what kind of table the best formula so far makes this out to be."""
 
     def __init__(self, data: Dataset, is_on: list[bool], enumerates: bool) -> None:
         is_tiny = data.rows <= tuning.TINY_TABLE
@@ -27,42 +26,27 @@ class Scheduler:
             self._beside_enumeration = (
                 tuning.LAB_ROUND if len(data.features) > 1 else tuning.CURVE_ROUND
             )
-        self.state = np.zeros((3, len(is_on)))  # rows: gains, effort spent, effort owed
+        self.owed = np.zeros(len(is_on))  # the effort that each search has yet to be given
 
     def plan(
-        self, is_rounded: bool, unexplained: float, rows: int, is_noise: Callable[[], bool] = bool
+        self, is_rounded: bool, unexplained: float, rows: int, is_noise: Callable[[], bool]
     ) -> tuning.Round:
         """`rows` are those that the sums see, and `is_noise` tests what the best formula leaves."""
-        prior = tuning.PRIOR_SHARES[is_rounded, unexplained < tuning.LAW_LIKE]
-        if (
-            not self._beside_enumeration
-            and NEARLY_EXACT < unexplained < tuning.LAW_LIKE
-            and is_noise()
-        ):
-            prior = tuning.NOISY_LAW_SHARES
-        plan = self._beside_enumeration or self._shared_out(prior, rows)
+        if (plan := self._beside_enumeration) is None:
+            is_law = unexplained < tuning.LAW_LIKE
+            is_noisy_law = is_law and unexplained > NEARLY_EXACT and is_noise()
+            shares = tuning.NOISY_LAW_SHARES if is_noisy_law else tuning.SHARES[is_rounded, is_law]
+            plan = self._shared_out(self._is_on * shares, rows)
         is_clean = unexplained < tuning.ALL_BUT_EXACT and not is_rounded
         if is_clean and self._may_graft and not self._is_on[GRAFTING]:
             return plan._replace(grafts=tuning.GRAFTS_ON_A_TINY_TABLE)
         return plan
 
-    def _shared_out(self, prior: tuple[float, ...], rows: int) -> tuning.Round:
+    def _shared_out(self, shares: np.ndarray, rows: int) -> tuning.Round:
         efforts = np.array(tuning.EFFORTS)
         efforts[SUMS] *= max(1, rows / tuning.SEARCH_ROWS)
-        gains, spent, owed = self.state
-        shares = self._is_on * prior
-        shares /= shares.sum()
-        payoffs = gains / (spent + tuning.ROUND_EFFORT)
-        shares += tuning.LEARNT_WEIGHT * payoffs / (payoffs.sum() + tuning.LEAST_PAYOFF)
-        owed += tuning.ROUND_EFFORT * shares / shares.sum()
-        counts = np.floor(owed / efforts + 1e-9)
+        self.owed += tuning.ROUND_EFFORT * shares / shares.sum()
+        counts = np.floor(self.owed / efforts + 1e-9)
         counts[GRAFTING] *= counts[GRAFTING] >= tuning.LEAST_GRAFTS
-        owed -= counts * efforts
-        gains *= tuning.MEMORY
-        spent[:] = tuning.MEMORY * spent + counts * efforts
+        self.owed -= counts * efforts
         return tuning.Round(*map(int, counts))
-
-    def credit(self, search: int, before: float, after: float) -> None:
-        """With a fall in the share of the deviance that the best formula leaves."""
-        if self._is_on[search] and after < before:
-            self.state[0, search] += math.log(before / max(after, before / math.e))

@@ -1,8 +1,6 @@
 """The default search, in rounds that share the time between its parts."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -23,7 +21,7 @@ from semgp.auto.probes import look_for_a_switch, look_for_waves
 from semgp.auto.racing import Race
 from semgp.auto.recovery import Recovery
 from semgp.auto.rules import least_gain_for, rules_for
-from semgp.auto.scheduler import GRAFTING, RECOVERY, SUMS, Scheduler
+from semgp.auto.scheduler import Scheduler
 from semgp.checks import check_whole_number
 from semgp.data.dataset import Dataset
 from semgp.engine.budget import Clock
@@ -41,7 +39,7 @@ from semgp.settings import Settings
 
 
 class AutoSearch:
-    VERSION = 4
+    VERSION = 5
 
     @staticmethod
     def size_limit(settings: Settings) -> int:
@@ -146,8 +144,7 @@ class AutoSearch:
             attempts, generations, grafts = self._scheduler.plan(
                 is_rounded, self._unexplained, rows, partial(leaves_noise, self._archive)
             )
-        with self._crediting(RECOVERY):
-            self._recover(attempts, clock)
+        self._recover(attempts, clock)
         is_due = self.steps >= tuning.FIRST_DISTILLING_ROUND and not clock.expired
         if is_due and self._is_limited_by_noise():
             rival = self._best_so_far()
@@ -155,8 +152,7 @@ class AutoSearch:
                 self._distillation.step(rival, tuning.DISTILLING_GENERATIONS, self.steps, clock)
             if self._distillation.share(rival) == 1:
                 generations = min(generations, tuning.GENERATIONS_BESIDE_DISTILLING)
-        with self._crediting(SUMS):
-            self._evolve_sums(generations, clock)
+        self._evolve_sums(generations, clock)
         if self.steps == 0 and not clock.expired:
             law_of = partial(self._law_of, clock=clock) if self._settings.method.waves else None
             look_for_a_switch(self._archive, law_of)
@@ -165,8 +161,7 @@ class AutoSearch:
             look_for_waves(self._archive, first_sums, clock)
         if self._attempts == 0:  # a wide table had to wait for the sums to name its columns
             self._recover(attempts, clock)
-        with self._crediting(GRAFTING):
-            self._graft(grafts, clock)
+        self._graft(grafts, clock)
         if self._enumeration.is_on and not self.has_ended and not clock.expired:
             self._enumeration.step(self._leader)
         self.steps += 1
@@ -182,13 +177,6 @@ class AutoSearch:
         nodes, sums = (self._effort + _effort_of(self._additive.search)).tolist()
         row = {"generation": self.steps, "unexplained": self._unexplained}
         add_row(self.history, row | {"nodes_evaluated": nodes, "evaluations": sums})
-
-    @contextmanager
-    def _crediting(self, search: int) -> Iterator[None]:
-        before = self._unexplained if self.steps else 0.0
-        yield
-        if before:
-            self._scheduler.credit(search, before, self._unexplained)
 
     def _is_limited_by_noise(self) -> bool:
         """Whether more rows would help more than more nodes or a longer search."""
@@ -348,7 +336,7 @@ class AutoSearch:
             **self._grafting.state(),
             **stored("grafted ", self._grafting.formulas),
             "race": self._race.state(),
-            "scheduler": self._scheduler.state.copy(),
+            "scheduler": self._scheduler.owed.copy(),
             "enumeration": self._enumeration.progress.copy(),
             "effort": self._effort.copy(),
             **{f"rounds {name}": np.array(values) for name, values in self.history.items()},
@@ -366,7 +354,7 @@ class AutoSearch:
 
         steps, attempts, leader, polished_loss = state["progress"].tolist()
         self._grafting.restore(state, stored("grafted "))
-        self._scheduler.state[:] = state["scheduler"]
+        self._scheduler.owed[:] = state["scheduler"]
         first_rows = self._race.rows
         self._race.restore(state["race"])
         if pilots := stored("pilot "):

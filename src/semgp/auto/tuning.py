@@ -74,6 +74,7 @@ POLE_BESIDE_NATS, POLE_BETWEEN_NATS = 1.5, 15.0  # on top, however few the rows
 SEARCH_ROWS = 4096
 RACED_ROWS, MOST_RACED_ROWS, MOST_RACED_CELLS = (1024, 4096), 16_384, 2**21
 RACE_PROGRESS, RACE_PATIENCE = 0.99, (15, 50)  # the last in generations, on each of those samples
+ROOMY_PENALTY_POWER = 2 / 3  # of the usual size over a larger max_size, as a factor on the penalty
 LEAST_SIGNAL = 0.25  # the share of a long table's variance that is assumed to be explicable
 MOST_TERMS, ROWS_PER_TERM = 48, 4
 SIZE_CLASSES = 12
@@ -129,8 +130,8 @@ class Round(NamedTuple):
 # Sharing a round between the searches, in units of effort
 ROUND_EFFORT, EFFORTS, FIRST_ROUND = 11.0, (2.0, 1.0, 1.0), Round(2, 3, 0)
 LAW_LIKE, SURELY_A_LAW = 0.02, 0.002  # shares of the deviance unexplained
-# The fixed shares, by whether the target is rounded and whether it fits like a law.
-PRIOR_SHARES = {
+# The shares, by whether the target is rounded and whether it fits like a law.
+SHARES = {
     (True, False): (0.05, 0.9, 0.05),
     (True, True): (0.25, 0.5, 0.25),
     (False, False): (0.15, 0.3, 0.55),
@@ -139,7 +140,6 @@ PRIOR_SHARES = {
 # And for a law whose errors look like noise, which grafting would only follow.
 NOISY_LAW_SHARES = 0.65, 0.2, 0.15
 NOISE_TEST_ROWS, NOISE_KURTOSIS, NOISE_ALIKE = 400, 5.0, 0.25  # the last between neighbouring rows
-MEMORY, LEARNT_WEIGHT, LEAST_PAYOFF = 0.8, 0.5, 1e-4
 LEAST_GRAFTS = 6  # at a time
 USUAL_FRONT = 10  # formulas
 FINISHING_SECONDS, SAMPLED_FINISHING_SECONDS = 0.015, 0.035
