@@ -2,6 +2,7 @@ import naive
 import numpy as np
 import pytest
 
+import semgp
 from semgp.auto.switches import best_switch
 from semgp.data.dataset import Dataset
 

@@ -16,7 +16,7 @@ LARGEST_SIZE = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class Auto:
-    """Pass one as `method`. `docs/default-search.md` says what each part is worth."""
+    """Pass one as `method`. `docs/default-search.md` describes each part."""
 
     name: str = "auto"
     population_size: int = 32

@@ -1,4 +1,4 @@
-"""Simulating finished equations along a measured trajectory."""
+"""Where a simulation should start, for finished equations to follow a measured trajectory."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ from semgp.dynamics.likelihood import Likelihood
 from semgp.dynamics.noise import Noise
 from semgp.dynamics.system import System
 from semgp.dynamics.trajectories import Series, Trajectory
+from semgp.dynamics.trials import with_best_starts
 from semgp.expressions.expression import Expression
 from semgp.expressions.parametric import Parametric
 
@@ -23,7 +24,6 @@ def likeliest_start(
     system, path = System(tuple(Parametric(each, {}) for each in rates)), grid.path
     likelihood, noise = Likelihood(grid, {}, lambda _: 0.0), Noise.of_smoothing(grid)
     with np.errstate(all="ignore"):
-        for _ in range(2):
-            if fit := likelihood.settle(system, path, noise):
-                path, noise = fit.path, fit.noise
-    return path[0]
+        rough = likelihood.settle(system, path, noise)
+        fit = rough and (likelihood.settle(system, rough.path, rough.noise) or rough)
+        return (with_best_starts(fit, likelihood).path if fit else path)[0]

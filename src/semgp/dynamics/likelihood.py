@@ -4,19 +4,17 @@ The path must lie near the measurements, and its defects must be small. Nothing 
 chaotic or unstable system is as easy to fit as any other.
 """
 
-import math
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from semgp.dynamics import tuning
-from semgp.dynamics.defects import Defects, Integrator
+from semgp.dynamics.defects import Integrator
 from semgp.dynamics.grid import Grid
 from semgp.dynamics.innovations import innovations, regress
 from semgp.dynamics.noise import Noise
+from semgp.dynamics.noise_fitting import likeliest_noise
 from semgp.dynamics.system import System
 from semgp.templates.template import Range
 
@@ -80,6 +78,7 @@ class Likelihood:
         system: System,
         path: np.ndarray,
         noise: Noise,
+        steps: int = tuning.POLISHING_STEPS,
         is_hopeless: Callable[[PathFit], bool] | None = None,
     ) -> PathFit | None:
         """From these starts. None if it is undefined there, or a step promises a hopeless fit."""
@@ -87,7 +86,7 @@ class Likelihood:
         if len(system.free) > most or (step := self._step(system, path, noise)) is None:
             return None
         prior, share = self._prior(system) if is_hopeless else 0.0, 1.0
-        for _ in range(tuning.FIT_STEPS if is_hopeless else tuning.POLISHING_STEPS):
+        for _ in range(steps):
             if is_hopeless and is_hopeless(step.fit._replace(penalty=step.fit.penalty + prior)):
                 return None
             if step.fit.rows @ (step.gains / step.fit.deviances) < 2 * tuning.FIT_TOLERANCE:
@@ -108,7 +107,7 @@ class Likelihood:
         defects = self.integrator.defects(system, path)
         if not np.isfinite(defects.values).all():
             return None
-        return self.fit(system, path, _likeliest_noise(noise, defects, path))
+        return self.fit(system, path, likeliest_noise(noise, defects, path))
 
     def _step(self, system: System, path: np.ndarray, noise: Noise) -> _Step | None:
         grid, defects = self.grid, self.integrator.defects(system, path)
@@ -131,35 +130,3 @@ class Likelihood:
         unsettled = (done.explained[:, -1].reshape(path.shape) ** 2).sum(axis=0) / grid.rows
         gains = np.maximum(before - found.deviances, 0) + unsettled
         return _Step(fit, float(grid.rows @ np.log(before)) / 2, gains)
-
-
-def _likeliest_noise(noise: Noise, defects: Defects, path: np.ndarray) -> Noise:
-    """For a system with these defects, were its constants refitted."""
-    grid, changes = noise.grid, defects.by_constants * defects.widths
-
-    def assess(noise: Noise) -> tuple[float, Noise]:
-        """Its cost, and a copy whose levels suit the errors."""
-        sides, variances, _ = innovations(noise, path, defects, changes)
-        if not np.isfinite(np.vdot(sides, sides) + np.log(variances).sum()):
-            return np.finfo(float).max, noise
-        found = regress(sides, noise)
-        cost = grid.rows @ np.log(found.deviances * variances) / 2 + found.occam
-        cost += tuning.DRIFT_SLOPE * np.log(noise.drifts).sum()
-        numerical = noise.floors / grid.rows  # the share of the rows that say nothing of the noise
-        scales = np.sqrt(
-            np.maximum(found.deviances - numerical, 0) / np.maximum(1 - numerical, 0.02)
-        )
-        least = tuning.LEAST_NOISE * grid.sizes
-        return float(cost), replace(noise, levels=np.maximum(noise.levels * scales, least))
-
-    noise = assess(assess(noise.reshaped(path))[1])[1]
-    for state in range(len(grid.sizes)):
-        best = minimize_scalar(
-            lambda x, noise=noise, state=state: assess(noise.with_drift(state, math.exp(x)))[0],
-            bounds=np.log([tuning.LEAST_DRIFT, tuning.MOST_DRIFT]),
-            options={"xatol": 0.7},
-        )
-        cost, steady = assess(noise.with_drift(state, tuning.LEAST_DRIFT))
-        is_needed = best.fun + tuning.DRIFT_NATS < cost
-        noise = assess(noise.with_drift(state, math.exp(best.x)))[1] if is_needed else steady
-    return noise

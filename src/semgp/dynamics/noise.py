@@ -9,6 +9,8 @@ from semgp.dynamics import tuning
 from semgp.dynamics.grid import Grid
 from semgp.dynamics.precision import likeliest_shape
 
+_WITHIN_A_DEVIATION = 0.68
+
 
 @dataclass(frozen=True, eq=False)
 class Noise:
@@ -74,17 +76,25 @@ class Noise:
             self, drifts=np.where(np.arange(len(self.drifts)) == state, drift, self.drifts)
         )
 
+    @property
+    def shows_in_residuals(self) -> np.ndarray:
+        """For each state. With more drift, the path follows the measurements wherever they go."""
+        return self.drifts**2 < self.grid.rows
+
+    def with_shape(self, state: int, sizes: np.ndarray) -> "Noise":
+        shapes, levels = self.shapes.copy(), self.levels.copy()
+        levels[state] *= np.exp(np.log(shapes[:, state] / sizes).mean())
+        shapes[:, state] = sizes
+        return replace(self, shapes=shapes, levels=levels)
+
     def reshaped(self, path: np.ndarray) -> "Noise":
-        """To suit the residuals about this path, for the states in which those are mostly noise."""
-        grid, shapes, weights = self.grid, self.shapes.copy(), self.weights.copy()
-        levels, roots = self.levels.copy(), np.sqrt(grid.counts)
-        for at in np.flatnonzero(self.drifts**2 < grid.rows):
-            residuals = (grid.measured[:, at] - path[:, at]) * roots[:, at]
-            shapes[:, at] = likeliest_shape(path[:, at], residuals, grid.precisions[at]).along(
-                path[:, at]
-            )
-            levels[at] *= np.exp(np.log(self.shapes[:, at] / shapes[:, at]).mean())
-            errors = np.hypot(residuals, grid.precisions[at]) / shapes[:, at]
-            usual = np.nanquantile(errors, 0.68)
-            weights[:, at] = roots[:, at] / np.fmax(errors / (tuning.OUTLIER * usual), 1) ** 2
-        return replace(self, shapes=shapes, weights=weights, levels=levels)
+        """To suit the residuals about this path, with less weight for outliers."""
+        grid, noise, weights = self.grid, self, self.weights.copy()
+        for at in np.flatnonzero(self.shows_in_residuals).tolist():
+            roots, precision = np.sqrt(grid.counts[:, at]), grid.precisions[at]
+            residuals = (grid.measured[:, at] - path[:, at]) * roots
+            sizes = likeliest_shape(path[:, at], residuals, precision).along(path[:, at])
+            noise, errors = noise.with_shape(at, sizes), np.hypot(residuals, precision) / sizes
+            usual = np.nanquantile(errors, _WITHIN_A_DEVIATION)
+            weights[:, at] = roots / np.fmax(errors / (tuning.OUTLIER * usual), 1) ** 2
+        return replace(noise, weights=weights)

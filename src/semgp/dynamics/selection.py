@@ -1,7 +1,6 @@
 """Keeping the best systems so far, as each state is offered new rates."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -102,7 +101,7 @@ class Selection:
             return is_sound and self._behind(fit, near) > tuning.HOPELESS_NATS
 
         def fit(system: System) -> PathFit | None:
-            return self.likelihood.fit(system, near.path, near.noise, is_hopeless)
+            return self.likelihood.fit(system, near.path, near.noise, tuning.FIT_STEPS, is_hopeless)
 
         return self._kept(self._within_constraints(fit, system))
 
@@ -129,7 +128,4 @@ class Selection:
         turned = violations(found.system) if found else set()
         if not (turned and (turned := turned - violations(system))):
             return found
-        for state in turned:
-            held = dict.fromkeys(system.rates[state].scalars, "fixed")
-            system = system.with_rate(state, replace(system.rates[state], held=held))
-        return fit(system)
+        return fit(system.with_held(turned))

@@ -75,6 +75,13 @@ class System:
             else system.with_values(others.values)
         )
 
+    def with_held(self, states: Collection[int]) -> "System":
+        """With the constants of those states' rates fixed."""
+        fixed = {at: dict.fromkeys(self.rates[at].scalars, "fixed") for at in states}
+        return System(
+            tuple(replace(x, held=fixed.get(at, x.held)) for at, x in enumerate(self.rates))
+        )
+
     def unified(self) -> "System":
         """With the median of the values that separate fits gave to a shared constant."""
         own = {
@@ -120,7 +127,7 @@ def _terms(
     return [
         (
             form_of(term),
-            (tuning.NODE_NATS * complexity(term, dict(costs)), simple.surprise if simple else 0.0),
+            (complexity(term, dict(costs)), simple.surprise if simple else 0.0),
         )
         for weight, term in [*terms, *[(constant, ())] * bool(constant)]
         for simple in [as_simple(weight)]

@@ -15,8 +15,12 @@ LONGEST_MOVE = 0.1  # of a state's size, in one step
 SMOOTHING_ORDERS, SMOOTHING_TURNS = (2, 3, 4, 6), 3
 MOST_FREEDOM = 0.4  # of a smoothed path, for each measurement, for the noise's shape to be told
 NOISE_FLOORS = 1.0, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-6  # of a state, under relative noise
+ROUGH_SHAPES = (0.5, 0.1), (1.0, 0.1), (1.0, 0.01)  # (power, floor), where residuals cannot tell
+TELLING_DRIFT = 4.0  # from which the equations are taken to miss something
+NUMERICAL_MARGIN = 2.0  # times the deviance that numerical error should give
+NUMERICAL_NOISE = 1e-4  # of a state's size, at most
 RELATIVE_NOISE_NATS, OUTLIER = 3.0, 4.0  # the last in standard deviations
-LEAST_NOISE = 1e-10  # of a state's size
+LEAST_NOISE, LEAST_NOISY_SHARE = 1e-10, 0.02  # of a state's size; of its rows
 LEAST_DRIFT, MOST_DRIFT = 0.05, 3000.0
 DRIFT_NATS, DRIFT_SLOPE = 1.0, 0.2  # for having any, and for each factor of e
 LEAST_EFFECTIVE_ROWS = 16
@@ -28,7 +32,7 @@ ROWS_PER_CONSTANT = 3
 VAGUE_SHARE = 0.2  # of a constant's prior variance
 
 # The length of a rate's description, in nats
-TERM_NATS, NODE_NATS, SHARED_TERM_NATS = 1.0, 1.0, 1.0
+TERM_NATS, SHARED_TERM_NATS = 1.0, 1.0  # besides its nodes; for those, if another rate has it
 POLE_NATS, DOUBTFUL_SINE_NATS = 3.0, 15.0
 LEAST_CYCLES, FASTEST_ANGLE = 1.5, 1.5  # of a fitted sine; radians in a step, of any
 
@@ -78,22 +82,22 @@ RATE_TERMS: Grammar = {
     "EDIT": {"it ATOM mul": 2, "it FUNCTION": 1, "it WAVE": 1, "inside": 3, "twin": 2, "ATOM": 1},
 }
 
-# Choosing
+# Rounds
 ROUNDS, PATIENCE = 8, 2  # the last in rounds without a gain, once only numerical error is left
+STRICTNESS = 1.0, 0.3, 0.6, 1.0  # by turns in the rounds, so that several rates can grow at once
 GUESSING_SHARE, FINISHING_SHARE = 0.35, 0.1  # of a limit on time
 POLISHING_SECONDS = 1.5  # that must be left of it, for a larger grid to be used at the end
-TELLING_DRIFT = 4.0  # from which the equations are taken to miss something
-TELLING_DEFECT = 0.01  # of a rate, from which the user is told so
-TIGHTENING, TIGHTER_SHARE, SIMULATED_TIMES = 3.0, 0.8, 20_000
-REFINED, MOST_REFUSALS, WEAK_CONSTANT = 2, 3, 40.0  # the last as a squared standard score
+
+# Simplifying
+REFINED, MOST_REFUSALS = 2, 3  # of the systems on offer; changes that are tried in vain
+WEAK_CONSTANT = 40.0  # the squared standard score below which a constant is tried at 0
 ROUNDED_FROM = 30.0  # standard errors that a constant must be from 0
-STRICTNESS = 1.0, 0.3, 0.6, 1.0  # by turns in the rounds, so that several rates can grow at once
-NUMERICAL_MARGIN = 2.0  # times the deviance that numerical error should give
-NUMERICAL_NOISE = 1e-4  # of a state's size, at most
-FINALISTS, RIVAL_NATS = 20, 3.0
+
+# Choosing by simulation
+FINALISTS, SIMULATED_TIMES = 20, 20_000
+SIMULATION_NATS = 3.0  # for each factor of e in the share of the signal that is missed,
+GOOD_SIMULATION = 0.02  # from about this share up
 LEAST_SIGNAL = 0.1  # the share of a state's variance that is taken to be no noise
 FRAGILE_NATS, NEARBY_START = 4.0, 0.15  # the last as a share of each state's range
-SIMULATION_NATS, GOOD_SIMULATION = (
-    3.0,
-    0.02,
-)  # for a factor of e in the share unexplained, past this
+TIGHTENING, TIGHTER_SHARE = 3.0, 0.8  # each step's factor on the drift; of the error before
+TELLING_DEFECT = 0.01  # of a rate, from which the user is told that something is missing
