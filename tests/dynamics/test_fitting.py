@@ -69,6 +69,9 @@ def test_the_time_may_be_an_input():
     table = pd.DataFrame({"x": 2 * np.exp(-0.15 * t**2)})
     model = fit(table.assign(t=t), "t", ["t"])
     assert_recovered(model, rates, 1e-4)
+    exec(model.export("python"), module := {})
+    assert module["rates"](2.0, [5.0]) == pytest.approx([-3], rel=1e-4)
+    assert model.export("spreadsheet").startswith("=")
     assert model.simulate([2], t).x.to_numpy() == pytest.approx(table.x, rel=1e-4)
 
 

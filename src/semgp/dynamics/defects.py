@@ -50,6 +50,7 @@ class Integrator:
         inner_rates, inner = self._rates(self._middles, system, middles)
         integrals = steps / 6 * (rates[:count] + 4 * inner_rates + rates[count:])
 
+        # By the chain rule, the ends act on the integral directly and through the halfway point.
         eye, steps = np.eye(size), steps[:, :, None]
         first, last, along = (
             slopes[:count] * steps,

@@ -88,8 +88,8 @@ class _Search:
             if self._clock.expired:
                 break
             # While something is missing, the defects show it more sharply than any slope.
-            is_due = self.rounds % (2 if selection.grid.rows[state] > tuning.FEW_TIMES else 4) == 1
-            if selection.best.is_unexplained[state] and (is_due or not is_free):
+            wait = tuning.GUESS_EVERY * (1 + (selection.grid.rows[state] <= tuning.FEW_TIMES))
+            if selection.best.is_unexplained[state] and (self.rounds % wait == 1 or not is_free):
                 table = table_of_defects(selection.likelihood, selection.best, state)
                 selection.offer(state, self._guesses(table, state, tuning.LATER_ROUNDS))
             elif not is_free:
@@ -102,9 +102,8 @@ class _Search:
             self._last_gain = self.rounds
 
     def _seed(self, state: int) -> int:
-        return int(
-            np.random.default_rng([self._settings[state].seed, self.rounds, state]).integers(2**62)
-        )
+        rng = np.random.default_rng([self._settings[state].seed, self.rounds, state])
+        return int(rng.integers(2**62))
 
     def _sums(self, state: int) -> list[Parametric]:
         selection, seed = self.selection, self._seed(state)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from statistics import median
+from typing import NamedTuple
 
 from semgp.dynamics import tuning
 from semgp.expressions.expression import Expression, Feature, substitute
@@ -69,11 +70,8 @@ class System:
         """A constant that it shares with another rate keeps the value that it has there."""
         others = System((*self.rates[:state], *self.rates[state + 1 :]))
         system = System((*self.rates[:state], rate, *self.rates[state + 1 :]))
-        return (
-            system
-            if others.values.keys().isdisjoint(rate.scalars)
-            else system.with_values(others.values)
-        )
+        is_apart = others.values.keys().isdisjoint(rate.scalars)
+        return system if is_apart else system.with_values(others.values)
 
     def with_held(self, states: Collection[int]) -> "System":
         """With the constants of those states' rates fixed."""
@@ -92,7 +90,7 @@ class System:
     @property
     def terms(self) -> list[set[Expression]]:
         """The forms of each rate's terms, whatever their weights."""
-        return [{term for term, _ in _terms(x.form, tuple(x.scalars), ())} for x in self.rates]
+        return [{term.form for term in _terms(x.form, tuple(x.scalars), ())} for x in self.rates]
 
     def with_values(self, values: Mapping[str, float]) -> "System":
         changed = (
@@ -103,32 +101,31 @@ class System:
 
     def length(self, costs: Mapping[str, float]) -> float:
         """Of its description, in nats. What flows out of one state often flows into another."""
-        total, seen = 0.0, set[Expression]()
-        for rate in self.rates:
-            for term, (nats, weight) in _terms(
-                rate.form, tuple(rate.scalars), tuple(costs.items())
-            ):
-                total += (
-                    tuning.TERM_NATS
-                    + weight
-                    + (min(nats, tuning.SHARED_TERM_NATS) if term in seen else nats)
-                )
-                seen.add(term)
+        total, seen, listed = 0.0, set[Expression](), tuple(costs.items())
+        for term in (
+            x for rate in self.rates for x in _terms(rate.form, tuple(rate.scalars), listed)
+        ):
+            nats = min(term.nats, tuning.SHARED_TERM_NATS) if term.form in seen else term.nats
+            total += tuning.TERM_NATS + nats + term.weight_nats
+            seen.add(term.form)
         return total
+
+
+class _Term(NamedTuple):
+    form: Expression
+    nats: float
+    weight_nats: float  # if its weight is a simple number
 
 
 @lru_cache(maxsize=4096)
 def _terms(
     form: Expression, names: tuple[str, ...], costs: tuple[tuple[str, float], ...]
-) -> list[tuple[Expression, tuple[float, float]]]:
-    """Each one's form, its length, and that of its weight if that is a simple number."""
+) -> list[_Term]:
+    # Values that are neither simple nor equal, so that no terms merge.
     stand_ins = {name: 1.2345678 + at / 997 for at, name in enumerate(names)}
     constant, terms = split_terms(Parametric(form, stand_ins).expression)
-    return [
-        (
-            form_of(term),
-            (complexity(term, dict(costs)), simple.surprise if simple else 0.0),
-        )
-        for weight, term in [*terms, *[(constant, ())] * bool(constant)]
-        for simple in [as_simple(weight)]
-    ]
+    found = []
+    for weight, term in [*terms, *[(constant, ())] * bool(constant)]:
+        surprise = simple.surprise if (simple := as_simple(weight)) else 0.0
+        found.append(_Term(form_of(term), complexity(term, dict(costs)), surprise))
+    return found

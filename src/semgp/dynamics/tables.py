@@ -21,12 +21,18 @@ def table_of_slopes(grid: Grid, state: int) -> Dataset:
     # The slope at the end of a piece is a guess, and so is that where a state was not measured.
     is_inside = np.r_[False, grid.steps[:-1] > 0] & (grid.counts[:-1] > 0).all(axis=1)
     is_inside |= (is_inside.sum() < tuning.FEWEST_TABLE_ROWS) & (grid.steps > 0)
-    errors = smooth.noise * noise.shapes[:-1, state].clip(0.1) + grid.slack[:, state]
+    errors = (
+        smooth.noise * noise.shapes[:-1, state].clip(tuning.LEAST_ROW_NOISE) + grid.slack[:, state]
+    )
     errors = (errors + smooth.precision) / grid.usual_steps
     table = Dataset(X, grid.slopes[:-1, state], grid.features, (errors.min() / errors) ** 2)
-    rows = np.clip(3 * smooth.freedom, tuning.FEWEST_TABLE_ROWS, tuning.MOST_TABLE_ROWS)
+    rows = np.clip(
+        tuning.ROWS_PER_FREEDOM * smooth.freedom, tuning.FEWEST_TABLE_ROWS, tuning.MOST_TABLE_ROWS
+    )
     table = _spread_out(table.take(is_inside & (grid.steps > 0)), int(rows))
-    return replace(table, independence=min(1.0, max(smooth.freedom, 10) / table.rows))
+    return replace(
+        table, independence=min(1.0, max(smooth.freedom, tuning.LEAST_FREEDOM) / table.rows)
+    )
 
 
 def table_of_defects(likelihood: Likelihood, pilot: PathFit, state: int) -> Dataset:

@@ -38,7 +38,8 @@ LEAST_CYCLES, FASTEST_ANGLE = 1.5, 1.5  # of a fitted sine; radians in a step, o
 
 # The search on a table of slopes
 FEWEST_TABLE_ROWS, MOST_TABLE_ROWS, FIRST_ROUNDS, LATER_ROUNDS = 24, 256, 3, 8
-FEW_TIMES = 60  # with no more, it runs half as often
+GUESS_EVERY, FEW_TIMES = 2, 60  # rounds; with no more times than that, it runs half as often
+LEAST_ROW_NOISE, ROWS_PER_FREEDOM, LEAST_FREEDOM = 0.1, 3, 10  # the first of the largest
 
 # The search for sums in the weak form
 TEST_FUNCTIONS, MOST_SIGNAL = 96, 500.0  # the last in standard errors, which float32 must resolve

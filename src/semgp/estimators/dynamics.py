@@ -6,8 +6,6 @@ import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,33 +13,23 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from semgp.auto.method import Auto
-from semgp.checks import check_types, check_whole_number
+from semgp.checks import check_whole_number
 from semgp.constraints import Constraint
-from semgp.data import as_frame
-from semgp.data.features import named_features
 from semgp.dynamics import tuning
 from semgp.dynamics.search import fit_system
 from semgp.dynamics.trajectories import Series, series_of
-from semgp.errors import SemgpError, unknown
-from semgp.estimators import knowledge
-from semgp.estimators.inputs import read_seed
+from semgp.estimators.rates import sentences, settings_of_rates
 from semgp.estimators.series import read_inputs, read_runs, read_start, read_times
 from semgp.expressions.primitives import Primitive
 from semgp.expressions.printing import outline
 from semgp.files import refuse_to_overwrite
 from semgp.fitting.driver import Budget, Progress
 from semgp.formula import Formula
-from semgp.jit.threads import thread_count
 from semgp.model.dynamics import DynamicsModel
 from semgp.model.dynamics_building import dynamics_model
 from semgp.model.dynamics_file import save_dynamics
 from semgp.model.exporting import export_model
 from semgp.model.simulating import followed, r2_of, simulated
-from semgp.objectives.likelihoods import Normal
-from semgp.settings import Settings
-from semgp.structures.units import Dimensionless
-from semgp.templates.template import Template, read_templates
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -121,20 +109,15 @@ class DynamicsRegressor(BaseEstimator):
         """
         given = read_runs(states, t, inputs)
         series = series_of(given.runs, given.states, given.inputs)
-        settings = self._settings(series)
+        settings = settings_of_rates(vars(self), series)
         rounds = self.generations
         if rounds is not None:
             check_whole_number("generations", rounds, 0, 10**9)
         usual = tuning.ROUNDS if self.max_time is None else math.inf
         budget = Budget(usual if rounds is None else rounds, self.max_time, on_progress=on_progress)
         chosen = fit_system(series, settings, budget)
-        sentences = [
-            f"The rate of {state}: {sentence}"
-            for state, own in zip(series.states, settings, strict=True)
-            for sentence in ([f"It has the form {own.template.text}."] if own.template else [])
-            + list(knowledge.sentences(own))
-        ]
-        self._adopt(dynamics_model(chosen, series, settings, given.time, given.in_days, sentences))
+        asked = list(sentences(series.states, settings))
+        self._adopt(dynamics_model(chosen, series, settings, given.time, given.in_days, asked))
         self.interrupted_ = chosen.interrupted
         if self.interrupted_:
             warnings.warn("the fit was interrupted, and keeps the best so far", stacklevel=2)
@@ -208,70 +191,6 @@ class DynamicsRegressor(BaseEstimator):
     def _adopt(self, model: DynamicsModel) -> Self:
         self._model = model
         return self
-
-    def _settings(self, series: Series) -> list[Settings]:
-        """For each state's rate."""
-        check_types(
-            vars(self), {"a dict": ("monotone", "required_columns", "units"), "text": ["time_unit"]}
-        )
-        frame = as_frame(
-            {x.column: own for x, own in zip(series.features, series.ranges, strict=True)}
-        )
-        choice, templates = named_features(frame, series.features, ()), self._templates(series)
-        by_state = {x: getattr(self, x) or {} for x in ("monotone", "required_columns")}
-        for name, given in (by_state | {"template": templates}).items():
-            for state in given.keys() - set(series.states):
-                raise unknown(f"state in {name}:", state, series.states)
-        if self.max_size is not None:
-            check_whole_number("max_size", self.max_size, 1, 1000)
-        functions = {} if self.functions is None else {"functions": self.functions}
-        shared = Settings(
-            Auto(**functions, distillation=False, waves=False),  # type: ignore[arg-type]
-            Normal(),
-            read_seed(self.random_state),
-            thread_count(self.n_jobs),
-            self.max_size,
-            constraints=knowledge.own_constraints(self.constraints),
-        )
-        return [
-            knowledge.applied(
-                vars(self) | {name: given.get(state) for name, given in by_state.items()},
-                replace(
-                    shared,
-                    template=templates.get(state),
-                    structure=None if state in templates else self._units_of(state),
-                ),
-                frame,
-                choice,
-            )
-            for state in series.states
-        ]
-
-    def _templates(self, series: Series) -> dict[str, Template]:
-        texts = self.template or {}
-        if isinstance(texts, str) and len(series.states) == 1:
-            texts = {series.states[0]: texts}
-        if not isinstance(texts, Mapping):
-            raise SemgpError(
-                "template maps states to their rates, as in {'x': 'a * x - b * x * y'}"
-            )
-        if self.parameters is not None and not texts:
-            raise SemgpError("parameters need a template")
-        templates = read_templates(texts, self.parameters, (*series.states, *series.inputs))
-        for each in templates.values():
-            if each.indices or any(x.kind != "number" or x.fill is not None for x in each.features):
-                raise SemgpError(
-                    f"a rate reads only numbers, and {each.text!r} has categories or gaps"
-                )
-        return templates
-
-    def _units_of(self, state: str) -> Any:
-        if (self.units is None) != (self.time_unit is None):
-            raise SemgpError("units and time_unit must be given together")
-        if self.units is None:
-            return None
-        unit = f"({self.units.get(state) or 1})/({self.time_unit or 1})"
-        return partial(Dimensionless, units=self.units, target_unit=unit)
 
 
 def series_for(model: DynamicsModel, states: Any, t: Any, inputs: Any = None) -> Series:

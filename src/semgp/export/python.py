@@ -77,7 +77,8 @@ def to_python(recipe: Recipe, name: str = "predict") -> str:
     if recipe.states:
         summary = '"""For solve_ivp. `inputs(t)` maps the name of each input to its value then."""'
         states = f"zip({list(recipe.states)!a}, map(float, states))"
-        row = f"row = dict({states}, **(inputs(t) if inputs else {{}}))"
+        time = f", **{{{recipe.target!a}: t}}" * (recipe.target in recipe.inputs)
+        row = f"row = dict({states}{time}) | dict(inputs(t) if inputs else {{}})"
         listed = "return [", *(f"    {each}," for each in scores), "]"
         functions = [_function(f"{name}(t, states, inputs=None)", summary, row, *body, *listed)]
     elif not recipe.labels:

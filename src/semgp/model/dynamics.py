@@ -28,11 +28,15 @@ class DynamicsModel:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.time, *self.states, *self.inputs
+        return tuple(dict.fromkeys((self.time, *self.variables)))
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return *self.states, *self.inputs
 
     @property
     def features(self) -> list[Feature]:
-        return list(map(Feature, (*self.states, *self.inputs)))
+        return list(map(Feature, self.variables))
 
     @property
     def expressions(self) -> list[Expression]:

@@ -28,7 +28,7 @@ def simulated(
             raise SemgpError(f"the input {name!r} has no values")
     path = _path(model, start, times, Forcing(*merged(times, inputs)[:2], model.held))
     reached = np.c_[path, inputs].T
-    for name, (low, high), values in zip(model.columns[1:], model.ranges, reached, strict=True):
+    for name, (low, high), values in zip(model.variables, model.ranges, reached, strict=True):
         if (beyond := np.fmax(low - values, values - high) > (high - low)).any():
             warnings.warn(
                 f"{name!r} reaches {values[beyond.argmax()]:.4g}, far outside the {low:.4g} to "

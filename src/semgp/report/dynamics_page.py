@@ -54,7 +54,7 @@ def digits_for(model: DynamicsModel) -> int | None:
     """Enough for every rate, anywhere in the ranges of the fit."""
     lows, highs = np.transpose(model.ranges)
     points = np.random.default_rng(0).uniform(lows, highs, (_SIZING_ROWS, len(model.ranges)))
-    frame = as_frame(points, model.columns[1:])
+    frame = as_frame(points, model.variables)
     digits = [enough_digits(each, frame) for each in model.expressions]
     return None if None in digits else max(filter(None, digits))
 
