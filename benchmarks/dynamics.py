@@ -14,7 +14,7 @@ import semgp
 
 TIMES, GOOD, MOST_CALLS = 512, 0.9, 60_000
 THRESHOLDS = 0.003, 0.01, 0.03, 0.1, 0.3, 1.0
-# Textbook systems that played no part in development: rates, two starts, and the last time.
+# Textbook systems that nothing was tuned on: rates, two starts, and the last time.
 OTHERS = {
     "Monod growth": (["0.9*x0*x1/(1.5+x1)", "-1.8*x0*x1/(1.5+x1)"], [0.1, 6], [0.4, 3], 8),
     "chemostat": (
