@@ -1,18 +1,21 @@
 """Differential equations from one noisy trajectory, beside PySINDy."""
 
 import json
+import tempfile
 import time
 import warnings
 
 import numpy as np
 import pandas as pd
-from common import show
+from common import best_time, show
+from interfaces import in_new_python
 from joblib import Parallel, delayed
 from scipy.integrate import solve_ivp
 
 import semgp
 
 TIMES, GOOD, MOST_CALLS = 512, 0.9, 60_000
+_AS_OURS = {"method": "LSODA", "rtol": 1e-9, "atol": 1e-12}
 THRESHOLDS = 0.003, 0.01, 0.03, 0.1, 0.3, 1.0
 # Textbook systems that nothing was tuned on: rates, two starts, and the last time.
 OTHERS = {
@@ -78,6 +81,11 @@ def systems(data):
         "ODEBench": [(x["equations"], *x["initial_conditions"], x["t_span"][1]) for x in listed],
         "others": list(OTHERS.values()),
     }
+
+
+def rates_of(texts):
+    code = compile(f"[{', '.join(texts)}]", "", "eval")
+    return lambda states: eval(code, vars(np), {f"x{at}": each for at, each in enumerate(states)})
 
 
 def integrate(rates, start, times):
@@ -148,11 +156,7 @@ def trial(tool, system, noise, seed):
     """Whether it follows the truth from the same start and from a new one, and its time a state."""
     warnings.simplefilter("ignore")
     texts, *starts, end = system
-    code, times = compile(f"[{', '.join(texts)}]", "", "eval"), np.linspace(0, end, TIMES)
-
-    def truth(states):
-        return eval(code, vars(np), {f"x{at}": each for at, each in enumerate(states)})
-
+    truth, times = rates_of(texts), np.linspace(0, end, TIMES)
     paths = [integrate(truth, each, times) for each in starts]
     measured = paths[0] * (
         1 + noise * np.random.default_rng([seed, len(texts[0])]).normal(size=paths[0].shape)
@@ -164,6 +168,34 @@ def trial(tool, system, noise, seed):
         r2(integrate(rates, x, times), path) > GOOD for x, path in zip(starts, paths, strict=True)
     )
     return {"same start": same, "new start": new, "seconds a state": seconds}
+
+
+def speed(rows, end):
+    """On the food chain with 1% noise. PySINDy gets one threshold, and so does the least it can."""
+    import pysindy
+
+    (texts, start, *_), times = OTHERS["food chain"], np.linspace(0, end, rows)
+    truth = rates_of(texts)
+    path = solve_ivp(lambda _, x: truth(x), (0, end), start, "LSODA", times, rtol=1e-9).y.T
+    table = pd.DataFrame(path * np.random.default_rng(0).normal(1, 0.01, path.shape)).add_prefix(
+        "x"
+    )
+    model = semgp.DynamicsRegressor(random_state=0)
+    peer = pysindy.SINDy(
+        pysindy.STLSQ(0.1), pysindy.PolynomialLibrary(2), pysindy.SmoothedFiniteDifference()
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        table.assign(t=times).to_csv(f"{folder}/data.csv", index=False)
+        given = f"--time t --states {','.join(table)} --overwrite --out".split()
+        arguments = ["dynamics", f"{folder}/data.csv", *given, folder]
+        jobs = {
+            "fit": lambda: model.fit(table, times),
+            "PySINDy's": lambda: peer.fit(table.to_numpy(), t=times),
+            "command": in_new_python(f"import semgp.cli; semgp.cli.main({arguments})"),
+            "simulate": lambda: model.simulate(start, times),
+            "PySINDy's simulate": lambda: peer.simulate(start, times, integrator_kws=_AS_OURS),
+        }
+        return {"rows": rows} | {name: best_time(job, 1, 0.0) for name, job in jobs.items()}
 
 
 def main(data, noises=(0.0, 0.03), seed=7, tools=TOOLS):
@@ -181,3 +213,4 @@ def main(data, noises=(0.0, 0.03), seed=7, tools=TOOLS):
                 }
             )
         show(f"{name}: systems, of {len(listed)}, that are followed with R² above {GOOD}", rows)
+    show("Seconds, for three states", [speed(100, 20), speed(100_000, 200)])

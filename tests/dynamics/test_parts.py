@@ -120,6 +120,16 @@ def test_thinning_averages_the_noise_away_and_leaves_a_clean_path_exact():
     assert np.std(noisy.pieces[0].states[:, 0] - truth) < 0.1
 
 
+def test_pooling_leaves_no_bias_for_a_false_term_to_explain():
+    t = np.linspace(0, 100, 50_000)
+    clean = trajectory(PREY, [10, 5], t)
+    (piece,) = grid_of(
+        clean + 0.1 * np.random.default_rng(0).normal(size=clean.shape), t, 700
+    ).pieces
+    errors = (piece.states - clean.to_numpy()[t.searchsorted(piece.times)]) * np.sqrt(piece.counts)
+    assert errors.std(axis=0) == pytest.approx(0.1, rel=0.15)
+
+
 def test_an_input_in_steps_is_held_and_a_smooth_one_is_not():
     steps, wave = np.floor(T / 5), np.sin(T)
     assert (

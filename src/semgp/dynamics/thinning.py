@@ -10,6 +10,7 @@ from semgp.dynamics import tuning
 from semgp.dynamics.smoothing import smooth
 from semgp.dynamics.trajectories import FEWEST_IN_ALL, Trajectory, means_of
 
+_LEEWAY = 1.1
 _NOISE_IN_THIRD_DIFFERENCES = 2 / 20  # their variance is 20 times that of the noise
 
 
@@ -30,14 +31,16 @@ def thinned(trajectories: Sequence[Trajectory], most: int) -> list[Trajectory]:
     excess = sum(len(each.times) for each in trajectories) / most
     if excess <= 1:
         return list(trajectories)
-    binned = [(each, _bins(each, int(np.ceil(excess)))) for each in trajectories]
-    if sum(bins[-1] + 1 for _, bins in binned) > 1.1 * most:
-        binned = _some_pieces(binned, most)
-    return [_pooled(*each) for each in binned]
+    spaced = [(each, _kept_rows(each, int(np.ceil(excess)))) for each in trajectories]
+    if sum(len(rows) for _, rows in spaced) > _LEEWAY * most:
+        spaced = _some_pieces(spaced, most)
+    return [
+        _pooled(each.take(slice(rows[0], rows[-1] + 1)), rows - rows[0]) for each, rows in spaced
+    ]
 
 
-def _bins(trajectory: Trajectory, longest: int) -> np.ndarray:
-    """A label for each time, from 0. A jump in an input starts a new one."""
+def _kept_rows(trajectory: Trajectory, longest: int) -> np.ndarray:
+    """At most `longest` apart, and at every jump in an input."""
     states = trajectory.states[:, np.nanstd(trajectory.states, axis=0) > 0]
     states = (states - np.nanmean(states, axis=0)) / np.nanstd(states, axis=0)
 
@@ -51,51 +54,48 @@ def _bins(trajectory: Trajectory, longest: int) -> np.ndarray:
         if (change(longer) - noise > 2 * tuning.RESOLVED_CHANGE).any():
             break
         length = longer
-    is_first = np.arange(len(states)) % length == 0
-    return (is_first | np.isin(trajectory.times, trajectory.forcing.switches)).cumsum() - 1
+    is_kept = np.arange(len(states)) % length == 0
+    return np.flatnonzero(is_kept | np.isin(trajectory.times, trajectory.forcing.switches))
 
 
 def _some_pieces(
-    binned: list[tuple[Trajectory, np.ndarray]], most: int
+    spaced: list[tuple[Trajectory, np.ndarray]], most: int
 ) -> list[tuple[Trajectory, np.ndarray]]:
     """Evenly spread, and with the first among them."""
     length, pieces = most // tuning.THINNED_PIECES, []
-    for trajectory, bins in binned:
-        for first in range(0, bins[-1] + 1, length):
-            rows = slice(*bins.searchsorted([first, first + length]))
-            piece, least = trajectory.take(rows), min(FEWEST_IN_ALL, trajectory.fewest_times)
-            if min(piece.fewest_times, bins[rows][-1] - first + 1) >= least:
-                pieces.append((piece, bins[rows] - first))
-    usual = np.mean([bins[-1] + 1 for _, bins in pieces])
-    count = min(len(pieces), round(most / usual))
+    for trajectory, rows in spaced:
+        least = min(FEWEST_IN_ALL, trajectory.fewest_times)
+        for own in np.split(rows, range(length, len(rows), length)):
+            if min(trajectory.take(slice(own[0], own[-1] + 1)).fewest_times, len(own)) >= least:
+                pieces.append((trajectory, own))
+    count = min(len(pieces), round(most / np.mean([len(rows) for _, rows in pieces])))
     return [pieces[at * len(pieces) // count] for at in range(count)]
 
 
-def _pooled(trajectory: Trajectory, bins: np.ndarray) -> Trajectory:
-    """Each bin's measurements are moved to its first time along a smooth path, and averaged."""
-    if bins[-1] + 1 == len(bins):
+def _pooled(trajectory: Trajectory, rows: np.ndarray) -> Trajectory:
+    """Each measurement is moved to the nearest of those rows along a smooth path, and averaged."""
+    if len(rows) == len(trajectory.times):
         return trajectory
-    means, counts = means_of(bins, trajectory.states, trajectory.counts)
-    firsts = trajectory.take(np.flatnonzero(np.diff(bins, prepend=-1)))
-    rough = replace(
-        firsts,
-        states=np.where(firsts.counts > 0, firsts.states, means),
-        counts=np.minimum(counts, 1),
+    nearest = ((rows[1:] + rows[:-1]) / 2).searchsorted(np.arange(len(trajectory.times)))
+    kept, (means, counts) = (
+        trajectory.take(rows),
+        means_of(nearest, trajectory.states, trajectory.counts),
     )
-    splines = [smooth([rough], at).splines[0] for at in range(means.shape[1])]
-    path = np.transpose([each(np.minimum(trajectory.times, firsts.times[-1])) for each in splines])
-    # Past the last bin's first time there is no path to move along.
-    known = trajectory.counts * (trajectory.times <= firsts.times[-1])[:, None]
-    shifts, counts = means_of(bins, trajectory.states - path, known)
-    pooled = path[np.diff(bins, prepend=-1) > 0] + shifts
+    pooled = replace(
+        kept, states=np.where(kept.counts > 0, kept.states, means), counts=np.minimum(counts, 1)
+    )
+    for _ in range(2):  # the first path is from single measurements, and so too rough
+        path = np.transpose(
+            [smooth([pooled], at).splines[0](trajectory.times) for at in range(means.shape[1])]
+        )
+        residuals = trajectory.states - path
+        shifts = means_of(nearest, residuals, trajectory.counts)[0]
+        pooled = replace(kept, states=path[rows] + shifts, counts=counts)
     # Without noise to average, pooling would only add the errors of that path.
-    noise, moves = np.diff(trajectory.states - path, 3, axis=0), pooled - firsts.states
-    helps = _mean_squares(moves) < _NOISE_IN_THIRD_DIFFERENCES * _mean_squares(noise)
-    return replace(
-        firsts,
-        states=np.where(helps, pooled, firsts.states),
-        counts=np.where(helps, counts, firsts.counts),
-    )
+    noise = _NOISE_IN_THIRD_DIFFERENCES * _mean_squares(np.diff(residuals, 3, axis=0))
+    helps = _mean_squares(pooled.states - kept.states) <= noise
+    states, counts = np.where(helps, [pooled.states, counts], [kept.states, kept.counts])
+    return replace(kept, states=states, counts=counts)
 
 
 def _mean_squares(values: np.ndarray) -> np.ndarray:
