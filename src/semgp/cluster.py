@@ -249,9 +249,11 @@ class Job:
 def connect(address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise SemgpError("a scheduler needs Dask: pip install 'semgp[dask]'") from None
     try:
+        get_address_host_port(address)  # a client that fails to start is left half built
         client = Client(address, set_as_default=False, timeout=CONNECTING_SECONDS)
     except (OSError, ValueError) as error:
         raise Unavailable(f"cannot reach a Dask scheduler at {address}: {error}") from None
